@@ -1,0 +1,1 @@
+"""Maximum-likelihood estimation from one line of model text."""
