@@ -1,0 +1,7 @@
+"""Arrays, frames and files in; float64 columns, factor levels and batches of samples out."""
+
+from likeliest.data.batches import Batch, as_batch
+from likeliest.data.sources import as_table
+from likeliest.data.table import Table
+
+__all__ = ["Batch", "Table", "as_batch", "as_table"]

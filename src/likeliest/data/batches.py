@@ -1,0 +1,128 @@
+"""Many samples for one model, laid end to end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likeliest.data.cells import to_levels
+from likeliest.data.columns import Column, Flattened, Joined, Tiled
+from likeliest.data.frames import as_frame
+from likeliest.data.shapes import as_array, as_column, is_array_like
+from likeliest.data.sources import as_table, named
+from likeliest.data.table import BARE_NAME, Table, place_in_memory
+from likeliest.errors import DataError
+
+_NO_SAMPLES = (
+    "The data is not a batch of samples. Pass a 2-D array with one sample a row, a list of "
+    "arrays, or a table with `by` to name the column of groups."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Sample i is the rows of `table` from `offsets[i]` up to `offsets[i + 1]`.
+
+    For groups, `keys[name][i]` is the label that sample i has in the column `name`.
+    """
+
+    table: Table
+    offsets: np.ndarray
+    keys: dict[str, list[str]] | None = None
+
+
+def as_batch(data: Any, by: str | Sequence[str] | None = None) -> Batch:
+    """The rows of a 2-D array, a list of arrays, a dict of either, or a table's groups."""
+    if by is not None:
+        return _from_groups(as_table(data), [by] if isinstance(by, str) else list(by))
+    if isinstance(data, Mapping):
+        return _from_columns(data, bare=False)
+    if as_frame(data):
+        raise DataError(_NO_SAMPLES)
+    return _from_columns({BARE_NAME: data}, bare=True)
+
+
+def _from_columns(data: Mapping[Any, Any], bare: bool) -> Batch:
+    stacks = {label: stack for label in data if (stack := _stack(data[label], str(label)))}
+    if not stacks:
+        raise DataError(_NO_SAMPLES)
+    first, (_, sizes) = next(iter(stacks.items()))
+    labelled = []
+    for label, values in data.items():
+        if label in stacks:
+            column, own_sizes = stacks[label]
+        else:
+            shared, length = as_column(values, str(label))
+            column, own_sizes = Tiled(shared, len(sizes)), np.broadcast_to(length, sizes.shape)
+        _check_sizes(first, sizes, label, own_sizes)
+        labelled.append((label, column))
+    offsets = _offsets(sizes)
+    place = partial(_place_in_sample, offsets)
+    return Batch(Table(named(labelled), int(offsets[-1]), bare, place), offsets)
+
+
+def _stack(data: Any, name: str) -> tuple[Column, np.ndarray] | None:
+    """Several samples as one column, and their sizes. None if the data is not several."""
+    dimensions = getattr(data, "ndim", 1)
+    if dimensions > 2:
+        raise DataError(
+            f"`{name}` has {dimensions} dimensions. Reshape it to 2, with one sample a row."
+        )
+    if dimensions == 2:
+        samples, size = data.shape
+        return Flattened(as_array(data)), np.broadcast_to(size, samples)
+    if not (is_array_like(data) and is_array_like(next(iter(data), None))):
+        return None
+    parts, sizes = zip(
+        *(as_column(sample, f"{name}[{index}]") for index, sample in enumerate(data)), strict=True
+    )
+    return Joined(list(parts)), np.array(sizes)
+
+
+def _check_sizes(first: Any, sizes: np.ndarray, other: Any, other_sizes: np.ndarray) -> None:
+    if len(sizes) != len(other_sizes):
+        raise DataError(f"`{first}` has {len(sizes)} samples, but `{other}` {len(other_sizes)}.")
+    if len(unequal := np.flatnonzero(sizes != other_sizes)):
+        index = unequal[0]
+        raise DataError(
+            f"In the sample at index {index}, `{first}` has {sizes[index]} values, "
+            f"but `{other}` has {other_sizes[index]}."
+        )
+
+
+def _offsets(sizes: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def _place_in_sample(offsets: np.ndarray, row: int) -> str:
+    return place_in_memory(row - int(offsets[np.searchsorted(offsets, row, "right") - 1]))
+
+
+def _from_groups(table: Table, by: list[str]) -> Batch:
+    if not by:
+        raise DataError("`by` is empty. Name the column of groups.")
+    levels = {name: table.levels(name) for name in by}
+    groups = None
+    for name, (labels, codes) in levels.items():
+        if len(missing := np.flatnonzero(codes < 0)):
+            raise DataError(
+                f"`{name}` is missing in {table.place(int(missing[0]))}, so that row is in no "
+                "group. Give it a label, or remove it."
+            )
+        groups = codes if groups is None else to_levels(groups * len(labels) + codes)[1]
+    assert groups is not None
+    offsets = _offsets(np.bincount(groups))
+    first_rows = offsets[:-1]
+    if (groups[1:] < groups[:-1]).any():
+        # NumPy sorts integers of up to 16 bits in linear time.
+        order = np.argsort(groups.astype(np.min_scalar_type(len(offsets))), kind="stable")
+        table, first_rows = table.take(order), order[first_rows]
+    keys = {
+        name: [labels[code] for code in codes[first_rows].tolist()]
+        for name, (labels, codes) in levels.items()
+    }
+    return Batch(table, offsets, keys)

@@ -1,0 +1,116 @@
+"""Columns that become NumPy arrays only when they are used."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likeliest.data.cells import array_of, holds_numbers
+
+
+class LazyColumn(ABC):
+    @property
+    @abstractmethod
+    def values(self) -> np.ndarray:
+        """The cells, to be read as numbers."""
+
+    @property
+    def keys(self) -> np.ndarray:
+        """The cells, to be read as labels: long serial numbers must not merge by rounding."""
+        return self.values
+
+    def is_numeric(self) -> bool:
+        return holds_numbers(self.values)
+
+
+# A 1-D array, masked or not, stands for itself: wrapping it would cost more than a small fit.
+Column = np.ndarray | LazyColumn
+
+
+def values_of(column: Column) -> np.ndarray:
+    return column if isinstance(column, np.ndarray) else column.values
+
+
+def keys_of(column: Column) -> np.ndarray:
+    return column if isinstance(column, np.ndarray) else column.keys
+
+
+class Listed(LazyColumn):
+    """A list, tuple or range."""
+
+    def __init__(self, cells: Sequence[Any]) -> None:
+        self._cells = cells
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return array_of(self._cells)
+
+
+class Rearranged(LazyColumn):
+    """A column whose cells come from another's."""
+
+    def __init__(self, source: Column) -> None:
+        self._source = source
+
+    @abstractmethod
+    def _arrange(self, array: np.ndarray) -> np.ndarray: ...
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self._arrange(values_of(self._source))
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return self._arrange(keys_of(self._source))
+
+
+class Taken(Rearranged):
+    def __init__(self, source: Column, rows: np.ndarray) -> None:
+        super().__init__(source)
+        self._rows = rows
+
+    def _arrange(self, array: np.ndarray) -> np.ndarray:
+        return array[self._rows]
+
+
+class Tiled(Rearranged):
+    def __init__(self, source: Column, times: int) -> None:
+        super().__init__(source)
+        self._times = times
+
+    def _arrange(self, array: np.ndarray) -> np.ndarray:
+        return np.tile(array, self._times)
+
+
+class Flattened(Rearranged):
+    """The rows of a 2-D array, end to end."""
+
+    def _arrange(self, array: np.ndarray) -> np.ndarray:
+        return array.reshape(-1)
+
+
+class Joined(LazyColumn):
+    """Several columns, end to end."""
+
+    def __init__(self, parts: list[Column]) -> None:
+        self._parts = parts
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return _join([values_of(part) for part in self._parts])
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return _join([keys_of(part) for part in self._parts])
+
+
+def _join(arrays: list[np.ndarray]) -> np.ndarray:
+    kinds = {array.dtype.kind for array in arrays}
+    if len(kinds) > 1 and not kinds <= set("biufc"):
+        # NumPy would turn the numbers of every part into text.
+        arrays = [array.astype(object) for array in arrays]
+    if all(type(array) is np.ndarray for array in arrays):
+        return np.concatenate(arrays)
+    return np.ma.concatenate(arrays)

@@ -1,0 +1,109 @@
+"""Columns of pandas, Polars and Arrow.
+
+Narwhals gives them one interface. Plain numeric columns of pandas and Polars pass it by, because
+wrapping a frame takes longer than a small fit.
+"""
+
+import sys
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from likeliest.data.cells import EXACT_INTEGERS, array_of
+from likeliest.data.columns import LazyColumn
+from likeliest.errors import DataError
+
+
+def _is_a(data: object, library: str, kind: str) -> bool:
+    # Nothing can come from a library that has not been imported.
+    return library in sys.modules and isinstance(data, getattr(sys.modules[library], kind))
+
+
+def as_series(data: Any) -> "SeriesColumn | None":
+    """The column of a series or an Arrow array, or None for anything else."""
+    if _is_a(data, "pandas", "Series") or _is_a(data, "polars", "Series"):
+        return SeriesColumn(data)
+    if _is_a(data, "pyarrow", "ChunkedArray"):
+        return SeriesColumn(data)
+    if _is_a(data, "pyarrow", "Array"):
+        return SeriesColumn(sys.modules["pyarrow"].chunked_array([data]))
+    if "pandas" in sys.modules:
+        pandas = sys.modules["pandas"]
+        if isinstance(data, pandas.Index | pandas.api.extensions.ExtensionArray):
+            return SeriesColumn(pandas.Series(data))
+    return None
+
+
+def as_frame(data: Any) -> tuple[Any, list[Any]] | None:
+    """A frame in memory and the labels of its columns, or None for anything else."""
+    if _is_a(data, "pandas", "DataFrame"):
+        return data, data.columns.tolist()
+    if _is_a(data, "polars", "DataFrame"):
+        return data, data.columns
+    if _is_a(data, "pyarrow", "Table"):
+        return data, data.column_names
+    if _is_a(data, "pyarrow", "RecordBatch"):
+        return as_frame(sys.modules["pyarrow"].table(data))
+    if not hasattr(type(data), "columns"):
+        return None
+    import narwhals as nw
+
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise DataError("The data is a lazy frame. Collect or compute it first.")
+    return (frame, frame.columns) if isinstance(frame, nw.DataFrame) else None
+
+
+class SeriesColumn(LazyColumn):
+    def __init__(self, series: Any) -> None:
+        self._source = series
+
+    def _series(self) -> Any:
+        return self._source
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        series = self._series()
+        dtype = getattr(series, "dtype", None)
+        if isinstance(dtype, np.dtype):
+            return np.asarray(series.values)
+        if _is_a(dtype, "polars", "Float64") or _is_a(dtype, "polars", "Int64"):
+            return series.to_numpy()
+        return _to_array(series)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        values = self.values
+        if values.dtype.kind == "f" and (np.abs(values) >= np.float64(EXACT_INTEGERS)).any():
+            return array_of(_wrap(self._series()).to_list())
+        return values
+
+
+class FrameColumn(SeriesColumn):
+    def __init__(self, frame: Any, label: Any) -> None:
+        self._source, self._label = frame, label
+
+    def _series(self) -> Any:
+        return self._source[self._label]
+
+
+def _wrap(series: Any) -> Any:
+    import narwhals as nw
+
+    return nw.from_native(series, series_only=True)
+
+
+def _to_array(native: Any) -> np.ndarray:
+    import narwhals as nw
+
+    series = _wrap(native)
+    dtype = series.dtype
+    if dtype == nw.Boolean:
+        flags = series.fill_null(False).to_numpy().astype(bool, copy=False)
+        return np.ma.array(flags, mask=series.is_null().to_numpy())
+    if dtype.is_float() or dtype in (nw.String, nw.Date, nw.Datetime, nw.Duration):
+        return series.to_numpy()
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
+        return series.to_numpy()
+    return array_of(series.to_list())

@@ -1,0 +1,156 @@
+"""Named columns of equal length, which remember where each row came from."""
+
+import unicodedata
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from likeliest.data.cells import (
+    BadCell,
+    Levels,
+    holds_complex,
+    holds_numbers,
+    to_levels,
+    to_numbers,
+)
+from likeliest.data.columns import Column, Taken, keys_of, values_of
+from likeliest.data.shapes import as_column
+from likeliest.errors import DataError, suggest
+
+BARE_NAME = "x"
+_FLOAT64 = np.dtype(np.float64)
+
+
+def place_in_memory(row: int) -> str:
+    return f"row {row + 1} (index {row})"
+
+
+def _place_taken(place: Callable[[int], str], rows: np.ndarray, row: int) -> str:
+    return place(int(rows[row]))
+
+
+class Table:
+    """Data for one fit. Columns are converted when first used, and share the caller's memory.
+
+    `bare` is true when the data had no name of its own, as with a plain array.
+    """
+
+    __slots__ = ("_columns", "_numbers", "_place", "bare", "names", "rows")
+
+    def __init__(
+        self,
+        columns: dict[str, Column],
+        rows: int,
+        bare: bool = False,
+        place: Callable[[int], str] = place_in_memory,
+    ) -> None:
+        self.names: tuple[str, ...] = tuple(columns)
+        self.rows = rows
+        self.bare = bare
+        self._columns = columns
+        self._place = place
+        self._numbers: dict[str, np.ndarray] = {}
+
+    def __repr__(self) -> str:
+        return f"Table(names={self.names}, rows={self.rows})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self._columns, self.rows, self.bare, self._place)
+
+    def numbers(self, name: str) -> np.ndarray:
+        """The column as contiguous float64, NaN where missing. Do not write to it."""
+        column = self._columns.get(name)
+        if type(column) is np.ndarray and _is_ready(column):
+            return column
+        numbers = self._numbers.get(name)
+        if numbers is None:
+            numbers = values_of(self._column(name))
+            if type(numbers) is not np.ndarray or not _is_ready(numbers):
+                numbers = self._convert(name, numbers, np.float64)
+            self._numbers[name] = numbers
+        return numbers
+
+    def is_complex(self, name: str) -> bool:
+        return holds_complex(values_of(self._column(name)))
+
+    def complex_numbers(self, name: str) -> np.ndarray:
+        """The column, real or complex, as contiguous complex128."""
+        return self._convert(name, values_of(self._column(name)), np.complex128)
+
+    def levels(self, name: str) -> Levels:
+        """The labels of the distinct values, sorted, and each row's code (-1 if missing)."""
+        try:
+            return to_levels(keys_of(self._column(name)))
+        except BadCell as cell:
+            raise self._refusal(name, cell, "a label") from None
+
+    @property
+    def numeric_names(self) -> tuple[str, ...]:
+        """The columns that hold mostly numbers. Boolean and empty columns are left out."""
+        return tuple(
+            name
+            for name, column in self._columns.items()
+            if (holds_numbers(column) if isinstance(column, np.ndarray) else column.is_numeric())
+        )
+
+    def resolve(self, name: str) -> str | None:
+        """The column with this name, else the only one that differs just by case or encoding."""
+        if name in self._columns:
+            return name
+        matches = [known for known in self.names if _fold(known) == _fold(name)]
+        return matches[0] if len(matches) == 1 else None
+
+    def place(self, row: int) -> str:
+        """Where the user will find this row, for a message."""
+        return self._place(row)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows with these indices."""
+        columns: dict[str, Column] = {
+            name: Taken(column, rows) for name, column in self._columns.items()
+        }
+        return Table(columns, len(rows), self.bare, partial(_place_taken, self._place, rows))
+
+    def renamed(self, name: str) -> "Table":
+        """A bare table with its column under another name."""
+        (column,) = self._columns.values()
+        return Table({name: column}, self.rows, self.bare, self._place)
+
+    def with_column(self, name: str, values: Any) -> "Table":
+        """The table with a column added or replaced. It is bare only if it still has one."""
+        column, rows = as_column(values, name)
+        if rows != self.rows:
+            raise DataError(f"`{name}` has {rows} values, but the data has {self.rows} rows.")
+        columns = {**self._columns, name: column}
+        table = Table(columns, rows, self.bare and len(columns) == 1, self._place)
+        table._numbers = {known: array for known, array in self._numbers.items() if known != name}
+        return table
+
+    def _column(self, name: str) -> Column:
+        if name not in self._columns:
+            raise DataError(f"The data has no column `{name}`.{suggest(name, self.names)}")
+        return self._columns[name]
+
+    def _convert(self, name: str, array: np.ndarray, dtype: type) -> np.ndarray:
+        try:
+            return to_numbers(array, dtype)
+        except BadCell as cell:
+            needed = "a real number" if holds_complex(array) else "a number"
+            raise self._refusal(name, cell, needed) from None
+
+    def _refusal(self, name: str, cell: BadCell, needed: str) -> DataError:
+        found = f"`{name}` has {cell.content} in {self.place(cell.row)}, where {needed} is needed."
+        return DataError(f"{found} {cell.advice}".rstrip())
+
+
+def _is_ready(array: np.ndarray) -> bool:
+    if array.dtype is not _FLOAT64:
+        return False
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned
+
+
+def _fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
