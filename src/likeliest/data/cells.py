@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date, time, timedelta
+from decimal import Decimal
 from numbers import Complex, Number, Real
 from typing import Any
 
@@ -9,8 +10,7 @@ import numpy as np
 
 Levels = tuple[tuple[str, ...], np.ndarray]
 
-NUMERIC_KINDS = "biuf"
-EXACT_INTEGERS = 2**53
+_EXACT_INTEGERS = 2**53
 
 # pandas' and NumPy's markers, by name so that neither pandas nor numpy.ma is imported.
 _MISSING_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
@@ -36,7 +36,7 @@ def to_numbers(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     """A contiguous, aligned array of float64 or complex128, with NaN where a cell is missing."""
     array, masked = _unmask(array)
     kind = array.dtype.kind
-    if kind in NUMERIC_KINDS or (kind == "c" and dtype is np.complex128):
+    if kind in "biuf" or (kind == "c" and dtype is np.complex128):
         with np.errstate(over="ignore"):  # A long double may become infinite.
             if masked is None:
                 return np.require(array, dtype, "CA")
@@ -66,6 +66,11 @@ def holds_numbers(array: np.ndarray) -> bool:
         numbers = sum(isinstance(cell, Number) and not isinstance(cell, bool) for cell in present)
         return 2 * numbers > len(present)
     return array.dtype.kind in "iufc" and not np.isnan(array).all()
+
+
+def may_be_rounded(array: np.ndarray) -> bool:
+    """Whether the array holds floats so large that distinct integers may have merged in it."""
+    return array.dtype.kind == "f" and bool((abs(array) >= np.float64(_EXACT_INTEGERS)).any())
 
 
 def to_levels(array: np.ndarray) -> Levels:
@@ -193,6 +198,6 @@ def _label(cell: Any) -> str:
         return cell.decode(errors="backslashreplace")
     if isinstance(cell, np.datetime64):
         return str(np.datetime_as_string(cell, unit="auto"))
-    if isinstance(cell, float | np.floating) and abs(float(cell)) < EXACT_INTEGERS:
+    if isinstance(cell, float | np.floating | Decimal) and abs(float(cell)) < _EXACT_INTEGERS:
         return str(int(cell) if float(cell).is_integer() else cell)
     return str(cell)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import array_of, holds_numbers
+from likeliest.data.cells import array_of, holds_numbers, may_be_rounded
 
 
 class LazyColumn(ABC):
@@ -46,6 +46,10 @@ class Listed(LazyColumn):
     @cached_property
     def values(self) -> np.ndarray:
         return array_of(self._cells)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return np.array(self._cells, object) if may_be_rounded(self.values) else self.values
 
 
 class Rearranged(LazyColumn):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import EXACT_INTEGERS, array_of
+from likeliest.data.cells import array_of, may_be_rounded
 from likeliest.data.columns import LazyColumn
 from likeliest.errors import DataError
 
@@ -74,10 +74,9 @@ class SeriesColumn(LazyColumn):
 
     @cached_property
     def keys(self) -> np.ndarray:
-        values = self.values
-        if values.dtype.kind == "f" and (np.abs(values) >= np.float64(EXACT_INTEGERS)).any():
-            return array_of(_wrap(self._series()).to_list())
-        return values
+        if may_be_rounded(self.values):
+            return np.array(_wrap(self._series()).to_list(), object)
+        return self.values
 
 
 class FrameColumn(SeriesColumn):
