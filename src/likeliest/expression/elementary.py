@@ -1,0 +1,95 @@
+"""exp, log and powers without branches or library calls, so that they run on whole vectors."""
+
+import math
+
+from .build import maximum, minimum, polynomial, primitive
+from .tree import NUMBER, ONE, ZERO, Expr, Op, Operand, equal, floor, lift, sqrt, where
+
+#: 2**k for a whole k from -1022 to 1023.
+POWER_OF_TWO = Op("power_of_two")
+#: e and m of a normal number m * 2**e, with m from √½ to √2.
+EXPONENT, MANTISSA = Op("exponent"), Op("mantissa")
+
+# The high part has 32 bits, so its product with any exponent is exact.
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_ROUNDER = 1.5 * 2.0**52
+
+
+@primitive(partials=lambda *_: [0])
+def nearest_whole(x: Expr) -> Expr:
+    """For |x| below 2**51."""
+    return (x + _ROUNDER) - _ROUNDER
+
+
+def _reduce(x: Expr) -> tuple[Expr, Expr]:
+    """k and q with exp(x) = 2**k * (1 + q)."""
+    x = minimum(maximum(x, -746), 710)
+    k = nearest_whole(x * (1 / math.log(2)))
+    r = x - k * _LN2_HIGH - k * _LN2_LOW
+    return k, r + (r * r) * polynomial(r, [1 / math.factorial(j) for j in range(2, 14)])
+
+
+@primitive(partials=lambda result, _: [result], fold=math.exp)
+def exp(x: Expr) -> Expr:
+    k, q = _reduce(x)
+    half = nearest_whole(k * 0.5)  # in two steps, to reach the subnormals and infinity
+    return (1 + q) * POWER_OF_TWO(half) * POWER_OF_TWO(k - half)
+
+
+@primitive(lambda _, x: [exp(x)], textbook=lambda x: exp(x) - 1, fold=math.expm1)
+def expm1(x: Expr) -> Expr:
+    k, q = _reduce(x)
+    scale = POWER_OF_TWO(maximum(k, -60))
+    return where(k > 60, exp(x), scale * q + (scale - 1))
+
+
+def _log(x: Expr) -> Expr:
+    subnormal = x < 2.0**-1022
+    normal = where(subnormal, x * 2.0**54, x)
+    e = EXPONENT(normal) - where(subnormal, 54, 0)
+    # log(1 + f) = 2 atanh(s), arranged so that rounding touches only the small terms.
+    f = MANTISSA(normal) - 1
+    s, half_square = f / (2 + f), 0.5 * f * f
+    series = (s * s) * polynomial(s * s, [2 / (2 * j + 1) for j in range(1, 11)])
+    result = e * _LN2_HIGH + (f - (half_square - (s * (half_square + series) + e * _LN2_LOW)))
+    special = where(x < 0, math.nan, where(equal(x, 0), -math.inf, x))
+    return where((x > 0) & (x < math.inf), result, special)
+
+
+LOG = Op("log", _log, partials=lambda _, x: [1 / x], fold=math.log)
+
+
+def log(x: Operand) -> Expr:
+    x = lift(x)
+    return x.args[0] if x.op is exp else LOG(x)
+
+
+@primitive(lambda _, x: [1 / (1 + x)], textbook=lambda x: log(1 + x), fold=math.log1p)
+def log1p(x: Expr) -> Expr:
+    rounded = 1 + x
+    lost = (x - (rounded - 1)) * (1 / rounded)
+    return LOG(rounded) + where(abs(lost) < 1, lost, 0)
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    if exponent.op is NUMBER and (2 * exponent.value).is_integer() and abs(exponent.value) <= 32:
+        if exponent.value < 0:
+            return 1 / power(base, -exponent)
+        half, rest = divmod(exponent.value, 2)
+        squared = power(base, half) * power(base, half)
+        return squared * (base if rest >= 1 else ONE) * (sqrt(base) if rest % 1 else ONE)
+    size = where(equal(exponent, 0), 1, exp(exponent * log(abs(base))))
+    odd = exponent - 2 * floor(exponent / 2)
+    return where(base < 0, where(equal(odd, 0), size, where(equal(odd, 1), -size, math.nan)), size)
+
+
+def _power_partials(result: Expr, base: Expr, exponent: Expr) -> list[Expr]:
+    return [exponent * base ** (exponent - 1), where(equal(base, 0), 0, result * log(base))]
+
+
+POWER = Op("power", _power, _power_partials, fold=math.pow)
+
+
+def power(base: Operand, exponent: Operand) -> Expr:
+    exponent = lift(exponent)
+    return ONE if exponent is ZERO else lift(base) if exponent is ONE else POWER(base, exponent)

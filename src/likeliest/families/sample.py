@@ -1,0 +1,43 @@
+"""Summaries of the data as formulas, from which starts are made."""
+
+import math
+from dataclasses import dataclass
+
+from ..expression import ONE, ZERO, Expr, sqrt, total, where
+from ..expression.tree import LARGEST, SMALLEST
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The rows with their weights. Each level of nesting costs one pass over them."""
+
+    weight: Expr = ONE
+
+    def total(self, x: Expr) -> Expr:
+        if self.weight is ONE:
+            return total(x)
+        if not x.per_row:
+            return x * total(self.weight)
+        return total(where(self.weight > 0, self.weight * x, ZERO))
+
+    @property
+    def size(self) -> Expr:
+        return self.total(ONE)
+
+    def mean(self, x: Expr) -> Expr:
+        return self.total(x) / self.size if x.per_row else x
+
+    def variance(self, x: Expr) -> Expr:
+        return self.mean((x - self.mean(x)) ** 2)
+
+    def spread(self, x: Expr) -> Expr:
+        return sqrt(self.variance(x))
+
+    def minimum(self, x: Expr) -> Expr:
+        return SMALLEST(where(self.weight > 0, x, math.inf))
+
+    def maximum(self, x: Expr) -> Expr:
+        return LARGEST(where(self.weight > 0, x, -math.inf))
+
+    def weighted(self, factor: Expr) -> "Sample":
+        return Sample(self.weight * factor)
