@@ -27,6 +27,8 @@ class BadCell(Exception):
 def array_of(cells: Sequence[Any]) -> np.ndarray:
     """A list as an array in which numbers stay numbers, even beside text."""
     types = set(map(type, cells))
+    if types == {float}:
+        return np.fromiter(cells, np.float64, len(cells))
     if all(issubclass(kind, int | float | complex | np.number | np.bool_) for kind in types):
         return np.array(cells)
     return np.fromiter(cells, object, len(cells))
@@ -37,11 +39,11 @@ def to_numbers(array: np.ndarray, dtype: type = np.float64) -> np.ndarray:
     array, masked = _unmask(array)
     kind = array.dtype.kind
     if kind in "biuf" or (kind == "c" and dtype is np.complex128):
-        with np.errstate(over="ignore"):  # A long double may become infinite.
-            if masked is None:
-                return np.require(array, dtype, "CA")
-            numbers: np.ndarray = array.astype(dtype)
-        numbers[masked] = np.nan
+        flags = array.flags
+        usable = masked is None and flags.c_contiguous and flags.aligned
+        numbers: np.ndarray = array.astype(dtype, copy=not usable)
+        if masked is not None:
+            numbers[masked] = np.nan
         return numbers
     cells = list(array) if kind in "mM" else array.tolist()
     if masked is not None:

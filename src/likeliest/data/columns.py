@@ -37,6 +37,10 @@ def keys_of(column: Column) -> np.ndarray:
     return column if isinstance(column, np.ndarray) else column.keys
 
 
+def is_numeric(column: Column) -> bool:
+    return holds_numbers(column) if isinstance(column, np.ndarray) else column.is_numeric()
+
+
 class Listed(LazyColumn):
     """A list, tuple or range."""
 
@@ -68,6 +72,9 @@ class Rearranged(LazyColumn):
     @cached_property
     def keys(self) -> np.ndarray:
         return self._arrange(keys_of(self._source))
+
+    def is_numeric(self) -> bool:
+        return is_numeric(self._source)
 
 
 class Taken(Rearranged):

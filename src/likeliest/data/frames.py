@@ -1,7 +1,7 @@
 """Columns of pandas, Polars and Arrow.
 
-Narwhals gives them one interface. Plain numeric columns of pandas and Polars pass it by, because
-wrapping a frame takes longer than a small fit.
+Narwhals gives them one interface. The commonest types of column pass it by, because wrapping a
+frame takes longer than a small fit.
 """
 
 import sys
@@ -68,8 +68,12 @@ class SeriesColumn(LazyColumn):
         dtype = getattr(series, "dtype", None)
         if isinstance(dtype, np.dtype):
             return np.asarray(series.values)
+        if _is_a(series, "pyarrow", "ChunkedArray") and series.type in ("double", "int64"):
+            return series.to_numpy()
         if _is_a(dtype, "polars", "Float64") or _is_a(dtype, "polars", "Int64"):
             return series.to_numpy()
+        if _is_a(dtype, "polars", "String") or _is_a(dtype, "polars", "Categorical"):
+            return shared_strings(series)
         return _to_array(series)
 
     @cached_property
@@ -85,6 +89,16 @@ class FrameColumn(SeriesColumn):
 
     def _series(self) -> Any:
         return self._source[self._label]
+
+
+def shared_strings(series: Any) -> np.ndarray:
+    """A Polars series of text as objects, with one string for each distinct value."""
+    import polars as pl
+
+    text = series.cast(pl.String)
+    distinct = text.drop_nulls().unique()
+    codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(len(distinct))
+    return np.array([*distinct.to_list(), None], object)[codes.to_numpy()]
 
 
 def _wrap(series: Any) -> Any:

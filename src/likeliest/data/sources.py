@@ -17,7 +17,7 @@ def as_table(data: Any) -> Table:
     if isinstance(data, np.ndarray):
         if fields := data.dtype.names:
             return _from_items((field, as_array(data)[field]) for field in fields)
-    elif isinstance(data, dict | Mapping):
+    elif isinstance(data, (dict, Mapping)):
         return _from_items(data.items())
     elif isinstance(data, Table):
         return data

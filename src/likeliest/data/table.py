@@ -7,15 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import (
-    BadCell,
-    Levels,
-    holds_complex,
-    holds_numbers,
-    to_levels,
-    to_numbers,
-)
-from likeliest.data.columns import Column, Taken, keys_of, values_of
+from likeliest.data.cells import BadCell, Levels, holds_complex, to_levels, to_numbers
+from likeliest.data.columns import Column, Taken, is_numeric, keys_of, values_of
 from likeliest.data.shapes import as_column
 from likeliest.errors import DataError, suggest
 
@@ -34,10 +27,11 @@ def _place_taken(place: Callable[[int], str], rows: np.ndarray, row: int) -> str
 class Table:
     """Data for one fit. Columns are converted when first used, and share the caller's memory.
 
-    `bare` is true when the data had no name of its own, as with a plain array.
+    `bare` is true when the data had no name of its own, as with a plain array. `notes` are
+    sentences for the user on what a file held besides the table.
     """
 
-    __slots__ = ("_columns", "_numbers", "_place", "bare", "names", "rows")
+    __slots__ = ("_columns", "_numbers", "_place", "bare", "names", "notes", "rows")
 
     def __init__(
         self,
@@ -45,10 +39,12 @@ class Table:
         rows: int,
         bare: bool = False,
         place: Callable[[int], str] = place_in_memory,
+        notes: tuple[str, ...] = (),
     ) -> None:
         self.names: tuple[str, ...] = tuple(columns)
         self.rows = rows
         self.bare = bare
+        self.notes = notes
         self._columns = columns
         self._place = place
         self._numbers: dict[str, np.ndarray] = {}
@@ -57,7 +53,7 @@ class Table:
         return f"Table(names={self.names}, rows={self.rows})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self._columns, self.rows, self.bare, self._place)
+        return Table, (self._columns, self.rows, self.bare, self._place, self.notes)
 
     def numbers(self, name: str) -> np.ndarray:
         """The column as contiguous float64, NaN where missing. Do not write to it."""
@@ -89,14 +85,10 @@ class Table:
     @property
     def numeric_names(self) -> tuple[str, ...]:
         """The columns that hold mostly numbers. Boolean and empty columns are left out."""
-        return tuple(
-            name
-            for name, column in self._columns.items()
-            if (holds_numbers(column) if isinstance(column, np.ndarray) else column.is_numeric())
-        )
+        return tuple(name for name, column in self._columns.items() if is_numeric(column))
 
     def resolve(self, name: str) -> str | None:
-        """The column with this name, else the only one that differs just by case or encoding."""
+        """The column with this name, else the only one that differs just in case or spacing."""
         if name in self._columns:
             return name
         matches = [known for known in self.names if _fold(known) == _fold(name)]
@@ -111,12 +103,13 @@ class Table:
         columns: dict[str, Column] = {
             name: Taken(column, rows) for name, column in self._columns.items()
         }
-        return Table(columns, len(rows), self.bare, partial(_place_taken, self._place, rows))
+        place = partial(_place_taken, self._place, rows)
+        return Table(columns, len(rows), self.bare, place, self.notes)
 
     def renamed(self, name: str) -> "Table":
         """A bare table with its column under another name."""
         (column,) = self._columns.values()
-        return Table({name: column}, self.rows, self.bare, self._place)
+        return Table({name: column}, self.rows, self.bare, self._place, self.notes)
 
     def with_column(self, name: str, values: Any) -> "Table":
         """The table with a column added or replaced. It is bare only if it still has one."""
@@ -124,7 +117,7 @@ class Table:
         if rows != self.rows:
             raise DataError(f"`{name}` has {rows} values, but the data has {self.rows} rows.")
         columns = {**self._columns, name: column}
-        table = Table(columns, rows, self.bare and len(columns) == 1, self._place)
+        table = Table(columns, rows, self.bare and len(columns) == 1, self._place, self.notes)
         table._numbers = {known: array for known, array in self._numbers.items() if known != name}
         return table
 
@@ -153,4 +146,4 @@ def _is_ready(array: np.ndarray) -> bool:
 
 
 def _fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

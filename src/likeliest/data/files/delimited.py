@@ -1,0 +1,120 @@
+"""CSV, TSV and columns of numbers aligned by spaces."""
+
+import codecs
+import csv
+import io
+import re
+
+import polars as pl
+
+from likeliest.data.files.grid import Grid, to_table, too_many_cells
+from likeliest.data.files.header import SAMPLE_ROWS
+from likeliest.data.files.separator import SPACES, Layout, find_layout
+from likeliest.data.files.spelling import evident_marks
+from likeliest.data.table import Table
+from likeliest.errors import DataError
+
+_SAMPLE_BYTES = 2**18
+
+
+def read_text(content: bytes) -> Table:
+    content = content.removeprefix(codecs.BOM_UTF8)
+    _check_text(content)
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    lines = _first_lines(content)
+    try:
+        layout = find_layout([line.decode().removesuffix("\n") for line in lines])
+        skipped = layout.lines_above[layout.heading.start]
+        cells = _read_cells(content[sum(map(len, lines[:skipped])) :], layout, skipped + 1)
+    except csv.Error as error:
+        raise DataError(f"It is not a table, or a quotation mark is left open ({error}).") from None
+    grid = Grid(cells, layout.heading, skipped + 1, _decimal_mark(layout))
+    return to_table(grid, aligned=layout.separator == SPACES)
+
+
+def _check_text(content: bytes) -> None:
+    advice = 'Save it as UTF-8 text (in a spreadsheet, "CSV UTF-8").'
+    try:
+        text = content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise DataError(f"Line {line} is not in the UTF-8 encoding. {advice}") from None
+    if "\0" in text:
+        raise DataError(f"It holds zero bytes, so it is not text in the UTF-8 encoding. {advice}")
+    if not text or text.isspace():
+        raise DataError("It is empty.")
+
+
+def _first_lines(content: bytes) -> list[bytes]:
+    lines: list[bytes] = []
+    present = size = 0
+    for line in io.BytesIO(content):
+        lines.append(line)
+        if not line.isspace():
+            present, size = present + 1, size + len(line)
+        if present == SAMPLE_ROWS or (present > 8 and size > _SAMPLE_BYTES):
+            break
+    return lines
+
+
+def _decimal_mark(layout: Layout) -> str | None:
+    """The file's decimal mark, None if "1,234" is in doubt, or "?" if "1.234" is too."""
+    marks = evident_marks(cell for row in layout.body for cell in row)
+    mark = marks.pop() if len(marks) == 1 else None
+    # A mark that is unusual with the separator is too weak a reason to read thousands.
+    doubts: dict[tuple[str, str | None], str | None]
+    doubts = {(";", None): "?", (";", "."): None, (",", ","): "?"}
+    return doubts.get((layout.separator, mark), mark)
+
+
+def _read_cells(body: bytes, layout: Layout, first_line: int) -> pl.DataFrame:
+    """Every cell as text, with a row of nulls for a blank line."""
+    separator = layout.separator
+    if separator == SPACES:
+        body = _single_spaced(body)
+    width = max(map(len, [layout.heading.names or [""], *layout.body]))
+    # A header of our own fixes the width, whatever the first line holds.
+    header = separator.join(map(str, range(width))).encode() + b"\n"
+    try:
+        return pl.read_csv(
+            header + body,
+            separator=separator,
+            infer_schema=False,
+            quote_char='"' if _has_quoted_cells(body, separator) else None,
+        )
+    except pl.exceptions.PolarsError as error:
+        raise DataError(_diagnose(body, separator, width, first_line) or str(error)) from None
+
+
+def _single_spaced(body: bytes) -> bytes:
+    body = body.replace(b"\t", b" ")
+    while b"  " in body:
+        body = body.replace(b"  ", b" ")
+    return body.replace(b"\n ", b"\n").replace(b" \n", b"\n").strip(b" ")
+
+
+def _has_quoted_cells(body: bytes, separator: str) -> bool:
+    """If no cell starts with a quotation mark, then those in the file are inches or seconds."""
+    if b'"' not in body:
+        return False
+    return body.startswith(b'"') or b'\n"' in body or f'{separator}"'.encode() in body
+
+
+def _diagnose(body: bytes, separator: str, width: int, first_line: int) -> str | None:
+    """Which line Polars refused, since its own message does not say."""
+    cell = rf'(?:"(?:[^"]|"")*+"|[^"\n{separator}]*+)'
+    record = re.compile(rf"{cell}(?:[{separator}]{cell})*+(?:\n|\Z)")
+    text, position, line = body.decode(), 0, first_line
+    while position < len(text):
+        match = record.match(text, position)
+        if match is None:
+            return (
+                f"Line {line} has a quotation mark that does not enclose a cell. "
+                "Remove it, or enclose the cell and double the mark."
+            )
+        row = next(csv.reader([match[0]], delimiter=separator), [])
+        if len(row) > width:
+            return too_many_cells(line, width)
+        position, line = match.end(), line + match[0].count("\n")
+    return None

@@ -1,0 +1,132 @@
+"""A column of a text file or a sheet, read as numbers or as labels when it is first used."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from likeliest.data.cells import quote
+from likeliest.data.columns import LazyColumn
+from likeliest.data.files.spelling import (
+    COMPLEX,
+    FLAGS,
+    GROUPING_SPACES,
+    MISSING,
+    NUMBER,
+    OTHER_MARK,
+)
+from likeliest.data.frames import shared_strings
+from likeliest.errors import DataError
+
+# Digits that name something: a leading zero, or more than a float64 holds.
+_SERIAL_NUMBER = r"^(?:0[0-9]+|[0-9]{16,})$"
+
+
+class TextColumn(LazyColumn):
+    """`stored` holds the cells that a sheet keeps as numbers; `mark` is the file's decimal mark."""
+
+    def __init__(
+        self,
+        text: pl.Series,
+        stored: pl.Series | None,
+        mark: str | None,
+        place: Callable[[int], str],
+    ) -> None:
+        self._raw, self._stored, self._mark, self._place = text, stored, mark, place
+
+    @cached_property
+    def _plain(self) -> pl.Series | None:
+        """The numbers, if every cell is one as it stands."""
+        if self._mark not in (".", None):
+            return None
+        numbers = self._stored
+        if numbers is None:
+            numbers = self._raw.cast(pl.Float64, strict=False)
+        elif self._is_flags:
+            return None
+        return numbers if numbers.null_count() == self._raw.null_count() else None
+
+    @cached_property
+    def _text(self) -> pl.Series:
+        """Trimmed, and null where missing."""
+        text = self._raw.str.strip_chars()
+        return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+
+    @cached_property
+    def _flags(self) -> pl.Series:
+        lower = self._text.str.to_lowercase()
+        return lower.replace_strict(FLAGS, default=None, return_dtype=pl.Float64)
+
+    @property
+    def _is_flags(self) -> bool:
+        return self._flags.count() == self._text.count() > 0
+
+    @cached_property
+    def _readings(self) -> dict[str, pl.Series]:
+        """The cells that are numbers with each decimal mark."""
+        text = self._text
+        if self._stored is not None:
+            text = text.set(self._stored.is_not_null(), None)
+        return {mark: _parse(text, mark) for mark in NUMBER}
+
+    def _numbers(self) -> pl.Series:
+        """The reading that makes numbers of most cells. A tie that matters is refused."""
+        point, comma = self._readings["."], self._readings[","]
+        if point.count() != comma.count():
+            return point if point.count() > comma.count() else comma
+        if self._mark in NUMBER:
+            return self._readings[self._mark]
+        doubtful = (point != comma).fill_null(False)
+        if self._mark is None:
+            doubtful &= self._text.str.contains(",", literal=True).fill_null(False)
+        if doubtful.any():
+            row = doubtful.arg_true()[0]
+            small, large = sorted([point[row], comma[row]], key=abs)
+            raise DataError(
+                f"`{self._raw.name}` has {quote(self._text[row])} in {self._place(row)}, which "
+                f"could be {small:g} or {large:g}. Write the column without thousands "
+                "separators, and give a decimal one more zero at its end."
+            )
+        return point
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        if self._plain is not None:
+            return self._plain.to_numpy()
+        text = self._text
+        if self._is_flags:
+            return np.ma.array((self._flags == 1).fill_null(False), mask=text.is_null().to_numpy())
+        numbers = self._numbers().fill_null(self._flags)
+        if self._stored is not None:
+            numbers = self._stored.fill_null(numbers)
+        stray = numbers.is_null() & text.is_not_null()
+        if not stray.any():
+            return numbers.to_numpy()
+        cells = numbers.to_numpy().astype(object)
+        cells[stray.to_numpy()] = shared_strings(text.filter(stray))
+        for row in text.str.contains(COMPLEX).arg_true():
+            cells[row] = complex(cells[row].replace(" ", "").replace("i", "j"))
+        return cells
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        text = self._text
+        numeric = self._plain is not None or self._count_numbers() == text.count()
+        if self._is_flags or (numeric and not text.str.contains(_SERIAL_NUMBER).any()):
+            return self.values
+        return shared_strings(text)
+
+    def is_numeric(self) -> bool:
+        if self._plain is not None:
+            return bool(self._plain.is_not_nan().any())
+        return 2 * self._count_numbers(COMPLEX) > self._text.count()
+
+    def _count_numbers(self, *more_patterns: str) -> int:
+        return int(self._text.str.contains("|".join([*NUMBER.values(), *more_patterns])).sum())
+
+
+def _parse(text: pl.Series, mark: str) -> pl.Series:
+    plain = {"−": "-", mark: ".", **dict.fromkeys(OTHER_MARK[mark] + GROUPING_SPACES, "")}
+    valid = text.set(~text.str.contains(NUMBER[mark]).fill_null(False), None)
+    return valid.str.replace_many(list(plain), list(plain.values())).cast(pl.Float64, strict=False)
