@@ -16,11 +16,11 @@ _loaded: dict[str, list[int]] = {}
 _engines: list[Any] = []  # they own the code
 
 
-def load(key: str, names: Sequence[str], write_module: Callable[[], str]) -> list[int]:
-    """The addresses of a module's functions. `write_module` runs only if no cache has them."""
+def load(key: str, names: Sequence[str], write_modules: Callable[[], list[str]]) -> list[int]:
+    """The addresses of the named functions. `write_modules` runs only if no cache has them."""
     with _lock:
         if key not in _loaded:
-            code = cached(key + _toolchain(), lambda: _compile(write_module, names))
+            code = cached(key + _toolchain(), lambda: _compile(write_modules, names))
             llvm = _llvm()
             engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
@@ -62,10 +62,13 @@ def target_machine() -> Any:
     return target.create_target_machine(cpu=name, features=features, opt=2, jit=True)
 
 
-def _compile(write_module: Callable[[], str], names: Sequence[str]) -> bytes:
+def _compile(write_modules: Callable[[], list[str]], names: Sequence[str]) -> bytes:
     log.info("Compiling this model; later runs will not need to.")
     llvm, machine = _llvm(), target_machine()
-    module = llvm.parse_assembly(write_module(), llvm.create_context())
+    context = llvm.create_context()
+    module, *others = (llvm.parse_assembly(text, context) for text in write_modules())
+    for other in others:
+        module.link_in(other)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     # With all else private, the error paths that Numba writes are seen to be dead. What is
     # left needs nothing of Numba's at run time.

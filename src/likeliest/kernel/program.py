@@ -8,18 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..expression import Expr, walk
-from ..expression.tree import COLUMN, SYMBOL
+from ..expression.tree import COLUMN, LARGEST, SMALLEST, SYMBOL
 from . import machine
 from .plan import Plan
 
 Floats = NDArray[np.float64]
 _POINTER, _WHOLE = ctypes.c_void_p, ctypes.c_int64
+_read_pointer = _POINTER.from_address
 #: (context, inputs, columns, first row, row after the last, out). The call releases the GIL.
 KERNEL = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _WHOLE, _WHOLE, _POINTER)
 
 
 def address(array: np.ndarray) -> int:
-    return array.ctypes.data
+    """Where its numbers start."""
+    # The field after an object's header, as `PyArray_DATA` reads it. `array.ctypes.data` takes
+    # several times as long, and a small fit needs a dozen addresses.
+    return _read_pointer(id(array) + object.__basicsize__).value or 0
 
 
 def pointers(arrays: Sequence[np.ndarray]) -> ctypes.Array[ctypes.c_void_p]:
@@ -44,9 +48,14 @@ class Program:
         self._constants = np.array([constant.value for constant in plan.constants], float)
         self.context = address(self._constants)
         names = ["whole", "finish", *(f"stage{k}" for k in range(len(plan.stages)))]
-        self.entry, *parts = machine.load(plan.fingerprint(), names, self.module)
-        self.whole = KERNEL(self.entry)
-        self.finish, *self.stages = map(KERNEL, parts)
+        self.finish: int | None
+        addresses = machine.load(plan.fingerprint(), names, lambda: [self.module()])
+        self.entry, self.finish, *self.stages = addresses
+        self._whole = KERNEL(self.entry)
+        self.combinations = [
+            np.array([(each.op is LARGEST) - (each.op is SMALLEST) for each in stage])
+            for stage in plan.stages
+        ]
 
     def module(self) -> str:
         """The kernel as LLVM assembly."""
@@ -63,7 +72,7 @@ class Program:
         assert all(each.shape == (rows,) for each in columns)
         out = np.empty((self.outputs, rows) if self.per_row else self.outputs)
         table = pointers([*columns, *out] if self.per_row else columns)
-        self.whole(self.context, address(symbols), table, 0, rows, address(out))
+        self._whole(self.context, address(symbols), table, 0, rows, address(out))
         return out
 
 

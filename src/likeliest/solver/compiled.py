@@ -1,0 +1,36 @@
+"""The compiled solver's entry points, from the cache or from Numba."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+
+from ..kernel import machine
+from ..kernel.cache import source_hash
+
+
+def _load(module: str, *names: str) -> list[int]:
+    def write_modules() -> list[str]:
+        from .native.memory import export
+
+        source = import_module(f".native.{module}", __package__)
+        return export(*(getattr(source, name) for name in names))
+
+    key = module + source_hash(Path(__file__).with_name("native"))
+    return machine.load(key, names, write_modules)
+
+
+@cache
+def batch_loops() -> tuple[Callable[..., None], Callable[..., None]]:
+    """`run_each` and `climb_each`, which take every argument as a whole number."""
+    run_each, climb_each = _load("batch", "run_each", "climb_each")
+    return (
+        ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 9)(run_each),
+        ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(climb_each),
+    )
+
+
+@cache
+def wide_kernel() -> int:
+    return _load("wide", "wide_kernel")[0]

@@ -1,0 +1,87 @@
+"""The loops over samples. A span is a sample's first row and the row after its last."""
+
+import math
+
+from .layout import (
+    ESTIMATES,
+    HELD,
+    INFEASIBLE,
+    LOGLIK,
+    PARAMETERS,
+    STARTS,
+    STATISTICS,
+    STRAY_ENDING,
+    STRAY_LOGLIK,
+    VERIFIED,
+)
+from .linear import copy, triangle
+from .memory import Reals, Wholes, allocate, call, native, reals_at, release, skip, wholes_at
+from .newton import Climb, climb, covariance
+
+
+def run_each(
+    kernel: int, context: int, columns: int, spans: Wholes, count: int,
+    inputs: Reals, input_stride: int, out: Reals, out_stride: int,
+) -> None:  # fmt: skip
+    """Call a kernel on each span."""
+    for i in range(count):
+        given, target = skip(inputs, i * input_stride), skip(out, i * out_stride)
+        call(kernel, context, given, columns, spans[2 * i], spans[2 * i + 1], target)
+
+
+@native
+def _best_of(c: Climb, starts: Reals, result: Reals) -> None:
+    """Climb from each start. Keep the highest verified end, and the highest of the others."""
+    width, held = c.width, skip(c.settings, HELD)
+    holds = False
+    for j in range(width):
+        holds |= held[j] > 0
+    for k in range(int(c.settings[STARTS])):
+        usable = True
+        for j in range(width):
+            fixed = c.lower[j] == c.upper[j]
+            c.point[j] = c.lower[j] if fixed else starts[k * width + j]
+            usable &= fixed or c.lower[j] < c.point[j] < c.upper[j]
+        if not usable:
+            continue
+        if holds:
+            climb(c, held, True)
+        ending, value = climb(c, held, False), c.jet[0]
+        # Among equal maxima, the earlier start's stands.
+        if ending == VERIFIED and value - 1e-9 - 1e-13 * abs(value) > result[LOGLIK]:
+            result[LOGLIK] = value
+            copy(c.point, skip(result, ESTIMATES), width)
+            covariance(c, skip(result, ESTIMATES + 2 * width))
+        elif ending != VERIFIED and value > result[STRAY_LOGLIK]:
+            result[STRAY_LOGLIK], result[STRAY_ENDING] = value, ending
+            copy(c.point, skip(result, ESTIMATES + width), width)
+
+
+def climb_each(
+    kernel: int, context: int, columns: int, spans: Wholes, count: int,
+    briefs: Reals, brief_stride: int, results: Reals, result_stride: int, settings: Reals,
+) -> None:  # fmt: skip
+    """Maximise on each span. A brief holds the statistics, the bounds, and the starts."""
+    width, statistics = int(settings[PARAMETERS]), int(settings[STATISTICS])
+    jet = 1 + width + triangle(width)
+    memory = allocate(9 * width + 1 + statistics + 4 * jet + width * width, 8)
+    vectors = reals_at(memory)
+    matrices = skip(vectors, 9 * width + 1 + statistics)
+    for i in range(count):
+        brief, result = skip(briefs, i * brief_stride), skip(results, i * result_stride)
+        result[LOGLIK] = result[STRAY_LOGLIK] = -math.inf
+        result[STRAY_ENDING] = INFEASIBLE
+        if memory == 0:
+            continue
+        lower = skip(brief, statistics)
+        c = Climb(
+            kernel, context, columns, spans[2 * i], spans[2 * i + 1], width, settings,
+            lower, skip(lower, width), skip(vectors, 8 * width), skip(vectors, width),
+            matrices, skip(matrices, jet), wholes_at(memory),
+            skip(vectors, 2 * width), skip(vectors, 3 * width), skip(vectors, 4 * width),
+            skip(vectors, 5 * width), skip(vectors, 6 * width), skip(vectors, 7 * width),
+            skip(matrices, 2 * jet), skip(matrices, 3 * jet), skip(matrices, 4 * jet),
+        )  # fmt: skip
+        copy(brief, skip(c.inputs, width + 1), statistics)
+        _best_of(c, skip(lower, 2 * width), result)
+    release(memory)

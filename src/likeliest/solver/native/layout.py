@@ -1,0 +1,21 @@
+"""How Python and the compiled solver lay out what they pass each other."""
+
+# How a climb ended.
+VERIFIED = 0  # a strict local maximum
+RAN_OFF = 1  # the gain died away while the parameters kept moving
+FLAT = 2  # no gain is left, but the Hessian is not negative definite
+STALLED = 3  # the score promises a gain that no step delivers
+EXHAUSTED = 4  # out of steps
+INFEASIBLE = 5  # no start had a finite log-likelihood
+
+# The settings of a search, as floats. The flags of the parameters to hold at first follow.
+PARAMETERS, STATISTICS, STARTS, STEP_LIMIT, BY_SCORING, SMALLEST_PIVOT, HELD = range(7)
+
+# A row of results. The best verified parameters follow, then those of the best other climb,
+# then the lower triangle of the covariance.
+LOGLIK, STRAY_LOGLIK, STRAY_ENDING, ESTIMATES = range(4)
+
+# The description of a wide likelihood, as whole numbers. Its terms follow.
+ROW_KERNEL, ROW_CONTEXT, WIDTH, SCALARS, SLOTS, EXTRAS, COLUMNS, TERM_COUNT, TERMS = range(9)
+# One term. A multiplier or a code of -1 is absent.
+SLOT, PARAMETER, MULTIPLIER, CODES, TERM_SIZE = range(5)

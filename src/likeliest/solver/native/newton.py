@@ -1,0 +1,231 @@
+"""Newton's method in a trust region, with the proof that it ended on a maximum.
+
+It knows no statistics: a kernel gives the value, the gradient and the Hessian. A bounded
+parameter moves in the log, or the logit, of its distance from its bounds. Steps are measured
+against the curvature, so no change of units affects them.
+"""
+
+import math
+from typing import NamedTuple
+
+from .layout import (
+    BY_SCORING,
+    EXHAUSTED,
+    FLAT,
+    INFEASIBLE,
+    RAN_OFF,
+    SMALLEST_PIVOT,
+    STALLED,
+    STEP_LIMIT,
+    VERIFIED,
+)
+from .linear import cholesky, copy, dot, invert, solve, triangle
+from .memory import Reals, Wholes, call, native, skip
+from .trust import bounded_step
+
+EPSILON = 2.0**-52
+#: A step changes the distance from a bound by at most the exponential of this.
+LONGEST_LOG_STEP = 4.0
+
+
+class Climb(NamedTuple):
+    """One problem, and room to work on it."""
+
+    kernel: int
+    context: int
+    columns: int
+    first: int
+    last: int
+    width: int
+    settings: Reals
+    lower: Reals
+    upper: Reals
+    #: The kernel's inputs: a trial point, whether the Hessian is to be exact, the statistics.
+    inputs: Reals
+    point: Reals
+    #: The kernel's outputs at the point, and at the trial.
+    jet: Reals
+    trial_jet: Reals
+    #: The indices of the parameters that move. What follows has one entry for each.
+    free: Wholes
+    #: The parameter's change for a unit step.
+    slope: Reals
+    scale: Reals
+    score: Reals
+    step: Reals
+    pivots: Reals
+    spare: Reals
+    information: Reals
+    factor: Reals
+    square: Reals
+
+
+@native
+def _evaluate(c: Climb) -> float:
+    """The value at the trial point, or NaN if it or a derivative that matters is not finite."""
+    jet = c.trial_jet
+    jet[0] = math.nan  # stands if a kernel in Python is interrupted
+    call(c.kernel, c.context, c.inputs, c.columns, c.first, c.last, jet)
+    check = 0 * jet[0]
+    for a in range(c.width):
+        if c.free[a] >= 0:
+            j = c.free[a]
+            check += 0 * jet[1 + j] + 0 * jet[1 + c.width + triangle(j) + j]
+    return jet[0] + check
+
+
+@native
+def _accept(c: Climb) -> None:
+    copy(c.inputs, c.point, c.width)
+    copy(c.trial_jet, c.jet, 1 + c.width + triangle(c.width))
+
+
+@native
+def _linearise(c: Climb, size: int) -> float:
+    """Fill in the scaled score and information. Returns the decrement that rounding leaves."""
+    hessian, floor = skip(c.jet, 1 + c.width), 0.0
+    for a in range(size):
+        j = c.free[a]
+        below, above = c.point[j] - c.lower[j], c.upper[j] - c.point[j]
+        if below < math.inf and above < math.inf:
+            slope, bend = below * above / (below + above), (above - below) / (below + above)
+        elif below < math.inf or above < math.inf:
+            slope, bend = min(below, above), 1.0 if below < above else -1.0
+        else:
+            slope, bend = 1.0, 0.0
+        row, gradient = skip(hessian, triangle(j)), c.jet[1 + j] * slope
+        curvature = -row[j] * slope * slope - gradient * bend
+        floor += (4 * EPSILON * c.point[j]) ** 2 * abs(row[j])
+        # The scale remembers past curvature, lest a flat spot invite a wild step.
+        scale = max(math.sqrt(abs(curvature)), 0.5 * c.scale[a])
+        c.scale[a] = scale = scale if scale > 0 else 1.0
+        c.slope[a], c.score[a] = slope / scale, gradient / scale
+        information = skip(c.information, triangle(a))
+        for b in range(a):
+            information[b] = -row[c.free[b]] * c.slope[a] * c.slope[b]
+        information[a] = curvature / scale / scale
+    return floor
+
+
+@native
+def _move(c: Climb, size: int) -> float:
+    """Put the step's end in the trial point. Returns the longest step of a bounded parameter."""
+    longest = 0.0
+    for a in range(size):
+        j = c.free[a]
+        below, above = c.point[j] - c.lower[j], c.upper[j] - c.point[j]
+        change = step = c.step[a] / c.scale[a]
+        if below < math.inf or above < math.inf:
+            longest = max(longest, abs(step))
+            # The nearer bound's distance is multiplied; the farther one only tempers that.
+            near, side = (below, 1.0) if below < above else (above, -1.0)
+            growth = math.expm1(side * step)
+            change = side * near * growth / (1 + growth * near / (below + above))
+        c.inputs[j] = c.point[j] + change
+    return longest
+
+
+@native
+def _curvature_is_steady(c: Climb, size: int) -> bool:
+    """Whether no pivot has changed since the last call. On the way to infinity, one always does."""
+    steady = True
+    for a in range(size):
+        pivot = c.factor[triangle(a) + a] / c.scale[a]
+        steady &= abs(pivot - c.pivots[a]) < 0.02 * pivot
+        c.pivots[a] = pivot
+    return steady
+
+
+@native
+def _ascend(c: Climb, size: int, tolerance: float, verify: bool) -> int:
+    copy(c.point, c.inputs, c.width)
+    if math.isnan(_evaluate(c)):
+        c.jet[0] = -math.inf
+        return INFEASIBLE
+    _accept(c)
+    for a in range(size):
+        c.scale[a] = 0.0
+    radius, was_newton, small, idle = math.inf, False, 0, 0
+    for _ in range(int(c.settings[STEP_LIMIT])):
+        floor = _linearise(c, size)
+        newton = cholesky(c.information, 0.0, c.settings[SMALLEST_PIVOT], c.factor, size)
+        gain = math.inf
+        if newton:
+            solve(c.factor, c.score, c.step, size)
+            gain = dot(c.score, c.step, size) / 2
+            steady = _curvature_is_steady(c, size) and was_newton
+            small = small + 1 if gain < max(tolerance, 1e-9, floor) else 0
+            if small and not verify:
+                return VERIFIED
+            if steady and (gain < max(tolerance, floor) or small > 1) and _move(c, size) < 0.01:
+                copy(c.inputs, c.point, c.width)
+                c.jet[0] += gain if gain > floor else 0.0
+                return VERIFIED
+            if small > 5:
+                return RAN_OFF
+        elif radius == math.inf:
+            radius = max(1.0, math.sqrt(dot(c.score, c.score, size)))
+
+        noise = 1e-12 * abs(c.jet[0]) + math.sqrt(floor)
+        for attempt in range(101):
+            if attempt == 100:
+                return STALLED
+            length = math.sqrt(dot(c.step, c.step, size))
+            newton = newton and length <= radius
+            if not newton:
+                gain = bounded_step(c.information, c.score, radius, c.step, c.factor, c.spare, size)
+                length = math.sqrt(dot(c.step, c.step, size))
+                if not gain > 1e-11 + 1e-3 * noise:
+                    return STALLED if dot(c.score, c.score, size) > 1e-4 else FLAT
+            if _move(c, size) > LONGEST_LOG_STEP:
+                radius = 0.5 * length
+                continue
+            rise = _evaluate(c) - c.jet[0]
+            if newton and gain < 1e-6 + noise and rise > -1e-6 - noise:
+                break  # too small a gain for the value to judge
+            if not rise > 0.25 * gain:
+                radius = (0.5 if rise > 0 else 0.25) * length
+            elif rise > 0.75 * gain:
+                radius = max(radius, 2.5 * length)
+            if rise > 1e-4 * gain:
+                break
+        idle = idle + 1 if gain < 1e-9 and not newton else 0
+        was_newton = newton
+        _accept(c)
+        if idle > 5:
+            return FLAT
+    return EXHAUSTED
+
+
+@native
+def climb(c: Climb, held: Reals, holding: bool) -> int:
+    """Go uphill from `c.point`, and say how that ended. Equal bounds fix a parameter.
+
+    While `holding`, the flagged parameters stay too, and a rough maximum will do.
+    """
+    size = 0
+    for j in range(c.width):
+        c.free[j] = -1
+        if c.lower[j] < c.upper[j] and not (holding and held[j] > 0):
+            c.free[size] = j
+            size += 1
+    if c.settings[BY_SCORING] > 0:
+        c.inputs[c.width] = 0.0
+        _ascend(c, size, 1e-3, False)
+    c.inputs[c.width] = 1.0
+    # The covariance comes from before the last step, and is off by √(tolerance / rows).
+    tolerance = 0.1 if holding else min(1e-14 * (c.last - c.first), 1e-9)
+    return _ascend(c, size, tolerance, not holding)
+
+
+@native
+def covariance(c: Climb, result: Reals) -> None:
+    """After a verified climb: the inverse of the information, with 0 for fixed parameters."""
+    size = 0
+    for j in range(c.width):
+        size += c.free[j] >= 0
+    invert(c.factor, c.information, c.square, size)
+    for a in range(size):
+        row = skip(result, triangle(c.free[a]))
+        for b in range(a + 1):
+            row[c.free[b]] = c.information[triangle(a) + b] * c.slope[a] * c.slope[b]

@@ -1,0 +1,153 @@
+"""The rows that kernels run on: one sample or many, and the calls into the solver."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernel import KERNEL, Floats, address, pointers
+from .compiled import batch_loops
+from .native.layout import ESTIMATES, PARAMETERS
+from .threads import available, in_parallel
+
+Indices = NDArray[np.int64]
+
+#: A sample with more rows than this is summed in blocks, on threads.
+LONG = 1 << 15
+_BLOCK = 1 << 13
+
+
+class Kernel(Protocol):
+    """Compiled code that reduces rows: a `Program`, or a wide likelihood."""
+
+    inputs: int
+    outputs: int
+    context: int
+    #: The addresses of the whole, of each pass over the rows, and of the last step, if any.
+    entry: int
+    stages: list[int]
+    finish: int | None
+    #: For each pass, how each of its results combines across blocks: 0 adds, ∓1 keep an extreme.
+    combinations: list[Indices]
+
+
+class Rows:
+    """Samples laid end to end in float64 columns. Each span is one's first row and its end."""
+
+    def __init__(self, columns: Sequence[Floats], spans: Indices) -> None:
+        self.columns, self.spans = columns, spans
+        self._table = pointers(columns)
+        self.count = len(spans)
+        self.is_long = self.count == 1 and spans[0, 1] - spans[0, 0] > LONG
+
+    @property
+    def sizes(self) -> Indices:
+        return self.spans[:, 1] - self.spans[:, 0]
+
+    def select(self, samples: NDArray[np.integer] | slice) -> Rows:
+        """Some of the samples, in any order and as often as wanted. No data is copied."""
+        return Rows(self.columns, np.ascontiguousarray(self.spans[samples]))
+
+    def run(self, kernel: Kernel, inputs: Floats) -> Floats:
+        """The kernel's outputs for each sample, given one row of inputs each, or one for all."""
+        inputs = np.ascontiguousarray(inputs, float)
+        if self.is_long:
+            return self._run_in_stages(kernel, inputs.ravel())[None]
+        out = np.empty((self.count, kernel.outputs))
+        self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out)
+        return out
+
+    def climb(self, kernel: Kernel, briefs: Floats, settings: Floats) -> Floats:
+        """Maximise the kernel on each sample. `native.layout` describes the arrays."""
+        width = int(settings[PARAMETERS])
+        results = np.zeros((self.count, ESTIMATES + 2 * width + width * (width + 1) // 2))
+
+        def solve(entry: int) -> None:
+            loop, extra = batch_loops()[1], address(settings)
+            self._each(loop, entry, kernel.context, self.spans, briefs, results, extra)
+
+        if self.is_long and kernel.stages:
+            inputs = kernel.inputs
+            through_python(lambda point: self._run_in_stages(kernel, point), inputs, solve)
+        else:
+            solve(kernel.entry)
+        return results
+
+    def stage(self, kernel: Kernel, stage: int, registers: Floats) -> Floats:
+        """One pass over a long sample. Fixed blocks are combined in order."""
+        (first, last), how = self.spans[0], kernel.combinations[stage]
+        # Many results call for few blocks, since each block keeps its own.
+        size = max(_BLOCK, (last - first) * len(how) >> 22)
+        edges = np.append(np.arange(first, last, size), last)
+        blocks = np.stack([edges[:-1], edges[1:]], axis=1)
+        parts = np.empty((len(blocks), len(how)))
+        self._each(batch_loops()[0], kernel.stages[stage], kernel.context, blocks, registers, parts)
+        return combine(parts, how)
+
+    def _run_in_stages(self, kernel: Kernel, registers: Floats) -> Floats:
+        for stage in range(len(kernel.stages)):
+            results = self.stage(kernel, stage, registers)
+            registers = np.concatenate([registers, results])
+        if kernel.finish is None:
+            return results
+        out = np.empty(kernel.outputs)
+        KERNEL(kernel.finish)(kernel.context, address(registers), None, 0, 0, address(out))
+        return out
+
+    def _each(
+        self, loop: Callable[..., None], entry: int, context: int, spans: Indices,
+        inputs: Floats, out: Floats, *extra: int,
+    ) -> None:  # fmt: skip
+        stride, size, count = inputs.shape[1] if inputs.ndim == 2 else 0, out.shape[1], len(spans)
+        at_spans, at_inputs, at_out = address(spans), address(inputs), address(out)
+
+        def part(first: int, length: int) -> None:
+            given, target = at_inputs + 8 * first * stride, at_out + 8 * first * size
+            own = at_spans + 16 * first
+            loop(entry, context, self._table, own, length, given, stride, target, size, *extra)
+
+        rows = 0 if count <= 1 else int(spans[:, 1].sum() - spans[:, 0].sum())
+        if rows <= LONG:
+            return part(0, count)
+        # A share for each thread, unless that would keep Ctrl-C waiting.
+        step = -(-count // max(available(), rows >> (16 if extra else 22)))
+        in_parallel(lambda first: part(first, min(step, count - first)), range(0, count, step))
+        return None
+
+
+def one_sample(columns: Sequence[Floats], size: int) -> Rows:
+    return Rows(columns, np.array([[0, size]]))
+
+
+def combine(parts: Floats, how: Indices) -> Floats:
+    """Reduce the results of blocks, one to a row, to those of all their rows."""
+    with np.errstate(all="ignore"):
+        sums = parts.sum(axis=0)
+    if not how.any():
+        return sums
+    return np.choose(how + 1, [parts.min(axis=0), sums, parts.max(axis=0)])
+
+
+def through_python(
+    function: Callable[[Floats], Floats], inputs: int, use: Callable[[int], None]
+) -> None:
+    """Hand `use` the address of a kernel that calls a Python function, and raise what it raised."""
+    errors: list[BaseException] = []
+
+    def kernel(_: int, given: int, __: int, ___: int, ____: int, out: int) -> None:
+        try:
+            if not errors:
+                point = np.frombuffer(ctypes.string_at(given, 8 * inputs))
+                result = np.ascontiguousarray(function(point), float)
+                ctypes.memmove(out, address(result), result.nbytes)
+        except BaseException as error:
+            errors.append(error)
+
+    callback = KERNEL(kernel)
+    use(ctypes.cast(callback, ctypes.c_void_p).value or 0)
+    if errors:
+        raise errors[0]
