@@ -101,6 +101,10 @@ def test_columns(load, text, columns):
         ('T\ny,x\n"a\nb",1\n\nc,oops\nd,2\n', r"'oops' in row 2 \(line 6 of the file\)"),
         ("y,x\na,oops\nb,1\nc,2\n", "'oops' in row 1"),
         ("<0.5\n1\n2\n", "'<0.5' in row 1"),
+        ("x\nbroken\n1\n2\n", "'broken' in row 1"),
+        ("x\nabout 5\n1\n2\n", "'about 5' in row 1"),
+        ("Old pumps\nx\n#DIV/0!\n1\n2\n", "'#DIV/0!' in row 1"),
+        ('x,y\n1.234,"1,2"\n2.345,"3,4"\n', "1.234 or 1234"),
         ("x\n12 h\n1\n2\n", "'12 h' in row 1"),
         ("x\n1.5\n2.5\n3,5\n4.5\n", "'3,5' in row 3"),
         ("y,x\na,1\nb,2\nTotal,3\n", "line 4.*summary"),
@@ -140,8 +144,8 @@ def test_complex_text(load):
 
 def test_what_is_skipped_is_noted(load):
     assert load("x\n1\n2\n\n").notes == ()
-    title, blank = load("Pumps\nx\n1\n\n2\n").notes
-    assert "'Pumps'" in title and "line 4" in blank
+    title, blank = load("Old pumps\nx\n1\n\n2\n").notes
+    assert "'Old pumps'" in title and "line 4" in blank
 
 
 def test_standard_input(monkeypatch):
@@ -186,6 +190,16 @@ def test_sheet_keeps_every_digit(tmp_path):
     assert table.take(np.array([0, 2])).numbers("y").tolist() == [1, 2.5]
     with pytest.raises(DataError, match=r"'oops' in row 2 \(row 6 of the sheet\)"):
         table.numbers("y")
+
+
+def test_numbers_typed_as_text_in_a_sheet(tmp_path):
+    path = workbook(tmp_path / "a.xlsx", Data=[["x"], ["7.000"], ["2,5"], [1.234]])
+    assert read(path).numbers("x").tolist() == [7000, 2.5, 1.234]
+    workbook(path, Data=[["x", "y"], ["1.200", "2,5"]])
+    assert read(path).numbers("x").tolist() == [1200]
+    workbook(path, Data=[["x", "y"], ["1.200", 2.5]])
+    with pytest.raises(DataError, match=r"1\.2 or 1200"):
+        read(path).numbers("x")
 
 
 def test_choosing_a_sheet(tmp_path):

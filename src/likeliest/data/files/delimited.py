@@ -10,7 +10,7 @@ import polars as pl
 from likeliest.data.files.grid import Grid, to_table, too_many_cells
 from likeliest.data.files.header import SAMPLE_ROWS
 from likeliest.data.files.separator import SPACES, Layout, find_layout
-from likeliest.data.files.spelling import evident_marks
+from likeliest.data.files.spelling import EITHER_MARK, evident_mark
 from likeliest.data.table import Table
 from likeliest.errors import DataError
 
@@ -59,12 +59,10 @@ def _first_lines(content: bytes) -> list[bytes]:
 
 
 def _decimal_mark(layout: Layout) -> str | None:
-    """The file's decimal mark, None if "1,234" is in doubt, or "?" if "1.234" is too."""
-    marks = evident_marks(cell for row in layout.body for cell in row)
-    mark = marks.pop() if len(marks) == 1 else None
+    mark = evident_mark(cell for row in layout.body for cell in row)
     # A mark that is unusual with the separator is too weak a reason to read thousands.
     doubts: dict[tuple[str, str | None], str | None]
-    doubts = {(";", None): "?", (";", "."): None, (",", ","): "?"}
+    doubts = {(";", None): EITHER_MARK, (";", "."): None, (",", ","): EITHER_MARK}
     return doubts.get((layout.separator, mark), mark)
 
 

@@ -81,7 +81,10 @@ def _place(grid: Grid, records: range | np.ndarray, row: int) -> str:
 
 
 def _filled(column: pl.Series) -> np.ndarray:
-    return (column.str.strip_chars_start().str.len_bytes() > 0).fill_null(False).to_numpy()
+    filled = column >= "!"  # Quick, and settles every cell that does not start with a space.
+    if not filled.all():
+        filled = column.str.strip_chars_start() != ""
+    return filled.fill_null(False).to_numpy()
 
 
 def _names(grid: Grid, is_filled: list[np.ndarray]) -> dict[int, str]:

@@ -46,32 +46,34 @@ def find_heading(rows: list[Row], aligned: bool = False) -> Heading:
         and (len(rows[index]) == usual if aligned else _spans(rows[index], numeric, usual))
     ]
 
-    def likeness(index: int) -> tuple[int, ...]:
-        row = rows[index]
-        return (
-            not any(cell.lstrip()[:1].isdigit() for cell in row),
-            len(filled(row)),
-            not any(cell.startswith(" ") for cell in row),
-            index > 0 and not filled(rows[index - 1]),
-            # Of two full rows of words, the second is units or bad data, and must be reported.
-            index if aligned or len(filled(row)) == 1 else -index,
-        )
-
-    if usual == 1 and candidates:
-        return _heading(rows, _last_label(rows, candidates), data[0])
-    return _heading(rows, max(candidates, key=likeness, default=None), data[0])
+    header = max(candidates, key=lambda index: _likeness(rows, index, aligned), default=None)
+    if usual == 1 and header is not None:
+        while header - 1 in candidates and _is_stray(rows[header], above=rows[header - 1]):
+            header -= 1
+    return _heading(rows, header, data[0])
 
 
-def _last_label(rows: list[Row], candidates: list[int]) -> int:
-    """Over one column: the nearest of the widest rows that does not begin like a value."""
-    return max(
-        candidates,
-        key=lambda index: (
-            not "".join(rows[index]).lstrip(" <>~+-.")[:1].isdigit(),
-            len(filled(rows[index])),
-            index if len(filled(rows[index])) == 1 else -index,
-        ),
+def _likeness(rows: list[Row], index: int, aligned: bool) -> tuple[int, ...]:
+    """How much a row above the data looks like its header, weightiest sign first."""
+    row = rows[index]
+    several = len(filled(row)) > 1 and not aligned
+    return (
+        not any(cell.lstrip()[:1].isdigit() for cell in row),
+        len(filled(row)),
+        not any(cell.startswith(" ") for cell in row[1:]),
+        several and index > 0 and not filled(rows[index - 1]),
+        # Of two full rows of words, the second is units or bad data, and must be reported.
+        -index if several else index,
     )
+
+
+def _is_stray(row: Row, above: Row) -> bool:
+    """In one column, whether this is a bad value below a header, not a header below a title."""
+    text, text_above = "".join(row).strip(), "".join(above).strip()
+    if len(filled(row)) > 1:
+        return False
+    is_name = text[0].isalpha() and not is_value(text.split()[-1])
+    return not is_name or (text_above.isidentifier() and " " not in text)
 
 
 def _numeric_columns(rows: list[Row]) -> set[int]:

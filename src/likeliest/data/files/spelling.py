@@ -20,6 +20,8 @@ def _number(decimal: str, grouping: str) -> str:
 # By decimal mark. "1,234" and "1.234" match both.
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 OTHER_MARK = {".": ",", ",": "."}
+# In place of a file's decimal mark: None puts "1,234" in doubt, and this "1.234" too.
+EITHER_MARK = "?"
 
 _UNSIGNED = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _COMPLEX = rf"[-+]?(?:{_UNSIGNED} ?[-+] ?)?{_UNSIGNED}[ij]"
@@ -47,6 +49,7 @@ def is_value(cell: str) -> bool:
     return is_number(cell) or cell.lower() in FLAGS or bool(re.match(COMPLEX, cell))
 
 
-def evident_marks(cells: Iterable[str]) -> set[str]:
-    """The decimal marks that some cell can only be read with."""
-    return {marks[0] for marks in map(decimal_marks, cells) if len(marks) == 1}
+def evident_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that some cells demand, unless others demand the opposite."""
+    demanded = {marks[0] for marks in map(decimal_marks, cells) if len(marks) == 1}
+    return demanded.pop() if len(demanded) == 1 else None

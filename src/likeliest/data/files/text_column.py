@@ -37,21 +37,24 @@ class TextColumn(LazyColumn):
 
     @cached_property
     def _plain(self) -> pl.Series | None:
-        """The numbers, if every cell is one as it stands."""
-        if self._mark not in (".", None):
-            return None
-        numbers = self._stored
+        """The numbers, if every cell is missing or a number without grouping or padding."""
+        numbers, text = self._stored, self._raw
         if numbers is None:
-            numbers = self._raw.cast(pl.Float64, strict=False)
+            if self._mark not in (".", None) and text.str.contains(".", literal=True).any():
+                return None
+            if self._mark == ",":
+                text = text.str.replace(",", ".", literal=True)
+            cast = text.to_frame().lazy().cast(pl.Float64, strict=False)
+            numbers = cast.collect(engine="streaming").to_series()  # On all cores.
         elif self._is_flags:
             return None
-        return numbers if numbers.null_count() == self._raw.null_count() else None
+        if numbers.has_nulls() and _trim(text.filter(numbers.is_null())).count():
+            return None
+        return numbers
 
     @cached_property
     def _text(self) -> pl.Series:
-        """Trimmed, and null where missing."""
-        text = self._raw.str.strip_chars()
-        return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
+        return _trim(self._raw)
 
     @cached_property
     def _flags(self) -> pl.Series:
@@ -124,6 +127,12 @@ class TextColumn(LazyColumn):
 
     def _count_numbers(self, *more_patterns: str) -> int:
         return int(self._text.str.contains("|".join([*NUMBER.values(), *more_patterns])).sum())
+
+
+def _trim(text: pl.Series) -> pl.Series:
+    """Without spaces at the ends, and null where missing."""
+    text = text.str.strip_chars()
+    return text.set(text.str.to_lowercase().is_in(MISSING).fill_null(False), None)
 
 
 def _parse(text: pl.Series, mark: str) -> pl.Series:

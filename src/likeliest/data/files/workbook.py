@@ -5,6 +5,7 @@ import polars as pl
 
 from likeliest.data.files.grid import Grid, to_table
 from likeliest.data.files.header import SAMPLE_ROWS, find_heading
+from likeliest.data.files.spelling import EITHER_MARK, evident_mark
 from likeliest.data.table import Table
 from likeliest.errors import DataError, listing, suggest
 
@@ -13,8 +14,7 @@ def read_workbook(content: bytes, sheet: str | int | None) -> Table:
     try:
         book = fastexcel.read_excel(content)
         name = _only_sheet(book) if sheet is None else _named_sheet(book.sheet_names, sheet)
-        # As text, numbers come rounded to nine decimals, so they are read a second time.
-        text, stored = (_load(book, name, dtype) for dtype in ("string", "float"))
+        text, stored = _load(book, name, "string"), _stored_numbers(book, name)
     except fastexcel.FastExcelError as error:
         reason = str(error).partition("\n")[0]
         raise DataError(f"It is damaged, locked, or not a workbook ({reason}).") from None
@@ -24,11 +24,28 @@ def read_workbook(content: bytes, sheet: str | int | None) -> Table:
     top = text.head((blank.arg_min() or 0) + SAMPLE_ROWS).fill_null("")
     heading = find_heading([list(row) for row in top.rows()])
     start = heading.start
-    return to_table(Grid(text[start:], heading, start + 1, stored=stored[start:]))
+    text, stored = text[start:], stored[start:]
+    return to_table(Grid(text, heading, start + 1, _decimal_mark(text, stored), stored))
+
+
+def _decimal_mark(text: pl.DataFrame, stored: pl.DataFrame) -> str:
+    """The mark of the numbers that were typed as text. Stored numbers have none."""
+    pairs = zip(text.head(SAMPLE_ROWS), stored.head(SAMPLE_ROWS), strict=True)
+    typed = (cell for cells, numbers in pairs for cell in cells.filter(numbers.is_null()))
+    return evident_mark(filter(None, typed)) or EITHER_MARK
 
 
 def _load(book: fastexcel.ExcelReader, name: str, dtype: fastexcel.DType) -> pl.DataFrame:
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
+def _stored_numbers(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
+    """The cells that the sheet keeps as numbers, which as text come rounded to nine decimals."""
+    # Read as floats, the text "7.000" would be 7 unasked. Read as booleans, all text is null.
+    numbers, flags = _load(book, name, "float"), _load(book, name, "boolean")
+    return pl.DataFrame(
+        [column.set(flag.is_null(), None) for column, flag in zip(numbers, flags, strict=True)]
+    )
 
 
 def _named_sheet(names: list[str], sheet: str | int) -> str:
