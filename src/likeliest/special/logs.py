@@ -1,0 +1,95 @@
+"""Logarithms and exponentials in the forms that do not cancel."""
+
+import math
+
+from ..expression import (
+    Expr,
+    Op,
+    equal,
+    exp,
+    expm1,
+    is_finite,
+    log,
+    log1p,
+    maximum,
+    primitive,
+    sign,
+    where,
+)
+from .tools import magnitude, series
+
+#: Below this exp is 0, and so is its product with a derivative that has overflowed.
+_VANISHING = -746
+_LOG1P_RATIO = tuple((-1) ** j / (j + 1) for j in range(18))
+_EXPM1_RATIO = tuple(1 / math.factorial(j + 1) for j in range(16))
+
+#: abs, where the fitter has to expect a maximum at the corner.
+kink = Op("kink", abs, partials=lambda _, x: [sign(x)], textbook=abs, fold=abs)
+
+
+@primitive(textbook=lambda d: log(1 - exp(d)))
+def log1mexp(d: Expr) -> Expr:
+    """log(1 - exp(d))."""
+    return where(d < _VANISHING, 0, _log1mexp(d))
+
+
+@primitive(lambda _, d: [-exp(d) / abs(expm1(d))])
+def _log1mexp(d: Expr) -> Expr:
+    near = d > -math.log(2)
+    rest = where(near, -expm1(d), 1 - exp(d))
+    lost = (1 - rest) - exp(d)
+    return log(rest) + where(near, 0, lost / rest)
+
+
+@primitive(lambda _, x: [expit(x)], textbook=lambda x: log(1 + exp(x)))
+def softplus(x: Expr) -> Expr:
+    """log(1 + exp(x))."""
+    return maximum(x, 0) + log1p(exp(-magnitude(x)))
+
+
+@primitive(lambda result, x: [result * expit(-x)])
+def expit(x: Expr) -> Expr:
+    small = exp(-magnitude(x))
+    return where(x < 0, small, 1) * (1 / (1 + small))
+
+
+@primitive(lambda _, p: [1 / (p * (1 - p))])
+def logit(p: Expr) -> Expr:
+    return sign(p - 0.5) * log1p(abs(2 * p - 1) / where(p < 0.5, p, 1 - p))
+
+
+@primitive(lambda _, x: [(1 / math.log(10)) / x], fold=math.log10)
+def log10(x: Expr) -> Expr:
+    return log(x) / math.log(10)
+
+
+@primitive(textbook=lambda a, b: log(exp(a) + exp(b)))
+def logaddexp(a: Expr, b: Expr) -> Expr:
+    """log(exp(a) + exp(b)). A side that is -inf adds nothing to the derivatives either."""
+    high, low = where(a < b, b, a), where(a < b, a, b)
+    alone = (low - high < _VANISHING) | (abs(low) >= math.inf)
+    return where(alone, high, high + softplus(low - high))
+
+
+@primitive(textbook=lambda u: log(1 + u) / u)
+def log1p_ratio(u: Expr) -> Expr:
+    """log1p(u)/u."""
+    return where(abs(u) < 0.1, series(u, _LOG1P_RATIO), log1p(u) * (1 / u))
+
+
+@primitive(textbook=lambda u: (exp(u) - 1) / u)
+def expm1_ratio(u: Expr) -> Expr:
+    """expm1(u)/u."""
+    return where(abs(u) < 0.5, series(u, _EXPM1_RATIO), expm1(u) * (1 / u))
+
+
+@primitive(textbook=lambda u: (exp(u) - 1 - u) / u**2)
+def expm1_excess(u: Expr) -> Expr:
+    """(exp(u) - 1 - u)/u²."""
+    return where(abs(u) < 0.5, series(u, _EXPM1_RATIO[1:]), (expm1(u) * (1 / u) - 1) * (1 / u))
+
+
+@primitive(textbook=lambda k, log_y: k * log_y)
+def xlogy(k: Expr, log_y: Expr) -> Expr:
+    """k * log_y, and 0 where k is."""
+    return k * where(equal(k, 0) & ~is_finite(log_y), 0, log_y)

@@ -1,0 +1,97 @@
+"""Integrals and sums of positive terms that are given by their logs."""
+
+import math
+from collections.abc import Callable
+
+from ..expression import (
+    ONE,
+    Expr,
+    Operand,
+    equal,
+    exp,
+    expm1,
+    frozen,
+    is_finite,
+    lift,
+    log,
+    log1p,
+    loop,
+    where,
+)
+from .logs import logaddexp
+
+#: The rule's step, its first node, and a count of nodes that reaches 1e300 widths.
+_STEP, _FIRST, _MOST_NODES = 1 / 8, -3.5, 5600
+_MOST_TERMS = 10_000_000
+#: So many terms of 0 at the start mean that all are 0.
+_MOST_ZEROS = 1000
+_NEGLIGIBLE = -40
+
+
+def _accumulate(log_term: Callable[[Expr], Expr], more: Callable[[Expr], Expr], limit: int) -> Expr:
+    """Add the terms k = 0, 1, ... while there are `more` that matter. NaN past the limit."""
+
+    def step(k: Expr, total: Expr, previous: Expr, _: Expr) -> list[Expr]:
+        term = log_term(k)
+        total = where(k < limit, logaddexp(total, term), math.nan)
+        faded = (term - total < _NEGLIGIBLE) & (term <= previous)
+        empty = equal(total, -math.inf) & (k >= _MOST_ZEROS)
+        return [total, frozen(term), (total < math.inf) & ~(faded | empty)]
+
+    return loop([-math.inf, -math.inf, 1], step, lambda k, *state: state[-1] & more(k))[0]
+
+
+def log_integral(
+    log_f: Callable[[Expr], Operand],
+    start: Operand,
+    end: Operand,
+    width: Operand,
+    needed: Expr = ONE,
+) -> Expr:
+    """The log of the area under exp(log_f) between `start` and `end`, in either order.
+
+    The integrand is largest near `start` and falls off over about `width`. The end may be
+    infinite, or hold an integrable singularity. Rows that are not `needed` get -inf.
+    """
+    start, end = lift(start), lift(end)
+    bounded, side = is_finite(end), where(end < start, -1, 1)
+    length = side * (end - start)
+    # Nodes lie at a distance v from the start, or at length * (1 - exp(-v/length)) if that
+    # is finite, with v = scale * exp(s - exp(-s)): both ends fade double-exponentially.
+    rate = where(bounded, frozen(width / (width + length)), 0)
+    scale = where(bounded, rate * length, frozen(width))
+
+    def log_term(k: Expr) -> Expr:
+        s = _FIRST + _STEP * k
+        reach = exp(s - exp(-s))
+        left = exp(-rate * reach)
+        inside = where(
+            left < 0.5, end - (end - start) * left, start - (end - start) * expm1(-rate * reach)
+        )
+        t = where(bounded, inside, start + side * scale * reach)
+        log_weight = s - exp(-s) + log1p(exp(-s)) - rate * reach
+        # Closer to the end than this, the second derivatives of a singularity overflow.
+        arrived = bounded & (left < 0.5) & (equal(t, end) | (left < 1e-150))
+        return where(arrived, -math.inf, log_f(t) + log_weight)
+
+    empty = equal(start, end)
+    total = _accumulate(log_term, lambda _: needed & ~empty, _MOST_NODES)
+    return where(needed & ~empty, total + log(_STEP * scale), -math.inf)
+
+
+def log_sum(
+    log_f: Callable[[Expr], Operand],
+    first: Operand,
+    last: Operand,
+    step: Operand,
+    needed: Expr = ONE,
+) -> Expr:
+    """The log of the sum of exp(log_f(k)) for k = first, first + step, ... up to `last`.
+
+    It stops early once the terms are negligible and falling, so `last` may be infinite. Rows
+    that are not `needed` get -inf, and a sum of more than ten million terms is NaN.
+    """
+    steps = (lift(last) - first) / step
+    return _accumulate(
+        lambda k: lift(log_f(first + k * step)), lambda k: needed & ~(k > steps), _MOST_TERMS
+    )
