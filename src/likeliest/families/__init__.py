@@ -1,6 +1,17 @@
 """Distributions as declarations. Importing a module lists its families in `FAMILIES`."""
 
-from . import positive, real  # noqa: F401
+from . import (  # noqa: F401
+    bounded,
+    counts,
+    extremes,
+    generalized,
+    lifetimes,
+    positive,
+    real,
+    signals,
+    skewed,
+    thresholds,
+)
 from .distribution import Argument, Distribution, Edge, Irregularity, Start
 from .domains import Domain, Support
 from .family import FAMILIES, Family

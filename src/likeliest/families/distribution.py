@@ -6,17 +6,22 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from functools import cached_property
+from typing import Self
 
-from ..expression import Expr, Operand, floor, where
+import numpy as np
+
+from ..expression import INFINITY, MINUS_INFINITY, ONE, Expr, Operand, floor, lift, where
+from ..special import log1mexp
+from . import numerical
 from .domains import REAL_LINE, Domain, Support
 from .sample import Sample
 
-if TYPE_CHECKING:
-    import numpy as np
-
 #: A guess at each argument, by name.
 Start = Mapping[str, Operand]
+#: log P(X <= x) and log P(X > x).
+Tails = tuple[Expr, Expr]
+Size = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,11 @@ class Distribution(ABC):
         return REAL_LINE
 
     @property
+    def extent(self) -> Support:
+        """Where tails, quantiles and expectations live: the support, or one turn of a circle."""
+        return self.support
+
+    @property
     @abstractmethod
     def arguments(self) -> list[Argument]: ...
 
@@ -83,15 +93,39 @@ class Distribution(ABC):
 
     def log_cdf(self, x: Expr) -> Expr:
         """log P(X <= x), for x in the support and below its top."""
-        raise NotImplementedError
+        return self._tails(x)[0]
 
     def log_sf(self, x: Expr) -> Expr:
         """log P(X > x), for x in the support and below its top."""
-        raise NotImplementedError
+        return self._tails(x)[1]
+
+    def log_tails(self, x: Expr) -> Tails:
+        """Both of those. A class gives this, or one or both of them, or only its density."""
+        if type(self).log_sf is not Distribution.log_sf:
+            upper = self.log_sf(x)
+            return log1mexp(upper), upper
+        if type(self).log_cdf is not Distribution.log_cdf:
+            lower = self.log_cdf(x)
+            return lower, log1mexp(lower)
+        return numerical.log_tails(self, x)
+
+    def _tails(self, x: Expr) -> Tails:
+        # A loop that is built twice runs twice.
+        if x not in self._built_tails:
+            self._built_tails[x] = self.log_tails(x)
+        return self._built_tails[x]
+
+    @cached_property
+    def _built_tails(self) -> dict[Expr, Tails]:
+        return {}
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         """The smallest x with P(X <= x) >= p. `q` is 1 - p, given apart to keep the upper tail."""
-        raise NotImplementedError
+        return numerical.quantile(self, p, q)
+
+    def bulk(self) -> tuple[Expr, Expr]:
+        """A rough centre and width, from which the search for a quantile sets out."""
+        return numerical.bulk(self)
 
     def mean(self) -> Expr | None:
         """NaN where it does not exist, and None if no closed form is known."""
@@ -101,9 +135,7 @@ class Distribution(ABC):
         """NaN where it does not exist, and None if no closed form is known."""
         return None
 
-    def draw(
-        self, rng: np.random.Generator, size: tuple[int, ...], *values: np.ndarray
-    ) -> np.ndarray | None:
+    def draw(self, rng: np.random.Generator, size: Size, *values: np.ndarray) -> np.ndarray | None:
         """Random values, given each argument's. None means: invert the quantile."""
         return None
 
@@ -121,10 +153,27 @@ class Distribution(ABC):
         """log P(X > x) for any x."""
         return self._within_support(x, 0, self.log_sf, -math.inf)
 
+    def log_between(self, a: Expr, b: Expr) -> Expr:
+        """log P(a < X <= b) for any a < b."""
+        if self._too_low(a) is ONE:
+            return self.log_at_most(b)
+        if self._too_high(b) is ONE:
+            return self.log_above(a)
+        return numerical.log_between(self, a, b)
+
+    def _too_low(self, x: Expr) -> Expr:
+        if x is MINUS_INFINITY:
+            return ONE
+        return x < self.extent.low if self.discrete else x <= self.extent.low
+
+    def _too_high(self, x: Expr) -> Expr:
+        return ONE if x is INFINITY else x >= self.extent.high
+
     def _within_support(
         self, x: Expr, below: float, inside: Callable[[Expr], Expr], above: float
     ) -> Expr:
-        low, high = self.support.low, self.support.high
-        x = floor(x) if self.discrete else x
-        too_low = x < low if self.discrete else x <= low
-        return where(too_low, below, where(x >= high, above, inside(x)))
+        too_low, too_high = self._too_low(x), self._too_high(x)
+        if too_low is ONE or too_high is ONE:
+            return lift(below if too_low is ONE else above)
+        value = inside(floor(x) if self.discrete else x)
+        return where(too_low, below, where(too_high, above, value))

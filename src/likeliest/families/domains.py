@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from ..expression import ONE, Expr, Operand, equal, floor, lift
 
 if TYPE_CHECKING:
     from .family import Family
+
+#: How a parameter follows the data when their units or their origin change.
+Role = Literal["location", "direction", "scale", "squared_scale", "rate", "log_scale"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,8 @@ class Domain:
     given: bool = field(default=False, kw_only=True)
     #: The likelihood is unbounded below this value, so the search stays above it.
     search_above: float = field(default=-math.inf, kw_only=True)
+    #: None for a shape, which stays as it is.
+    role: Role | None = field(default=None, kw_only=True)
 
     def __get__(self, family: Family | None, owner: type[Family]) -> Expr:
         assert family is not None, "read domains from Family.domains"
@@ -38,12 +43,12 @@ class Domain:
         return inside & equal(value, floor(value)) if self.given else inside
 
 
-def real(typical: tuple[float, float] = (-5, 5)) -> Domain:
-    return Domain(typical=typical)
+def real(typical: tuple[float, float] = (-5, 5), role: Role | None = None) -> Domain:
+    return Domain(typical=typical, role=role)
 
 
-def positive(typical: tuple[float, float] = (0.1, 10)) -> Domain:
-    return Domain(0, typical=typical)
+def positive(typical: tuple[float, float] = (0.1, 10), role: Role | None = None) -> Domain:
+    return Domain(0, typical=typical, role=role)
 
 
 def probability() -> Domain:

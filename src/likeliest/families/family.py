@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Self
 
-from ..expression import Expr, Operand, lift
+from ..expression import Expr, Operand, lift, log
 from .distribution import Argument, Distribution
 from .domains import Domain
 
 FAMILIES: dict[str, type[Family]] = {}
+InScipy = tuple[str, Sequence[float], dict[str, Any]]
 
 
 class Family(Distribution):
@@ -39,6 +40,27 @@ class Family(Distribution):
     def map(self, change: Callable[[Expr], Expr]) -> Self:
         return type(self)(*map(change, self.values))
 
-    def to_scipy(self, *values: float) -> tuple[str, Sequence[float], dict[str, Any]] | None:
+    def rescaled(self, factor: Operand) -> Self | None:
+        """The distribution of X * factor, for a positive factor, if it is in this family."""
+        return self._follow({
+            "location": lambda value: value * factor,
+            "scale": lambda value: value * factor,
+            "squared_scale": lambda value: value * factor * factor,
+            "rate": lambda value: value / factor,
+            "log_scale": lambda value: value + log(factor),
+        })  # fmt: skip
+
+    def shifted(self, offset: Operand) -> Self | None:
+        """The distribution of X + offset, if it is in this family."""
+        return self._follow(dict.fromkeys(["location", "direction"], lambda value: value + offset))
+
+    def _follow(self, changes: Mapping[str | None, Callable[[Expr], Expr]]) -> Self | None:
+        if not any(domain.role in changes for domain in self.domains.values()):
+            return None
+        return type(self)(
+            *(changes.get(each.domain.role, lift)(each.value) for each in self.arguments)
+        )
+
+    def to_scipy(self, *values: float) -> InScipy | None:
         """The name in `scipy.stats`, its shapes, and its `loc` and `scale`."""
         return None

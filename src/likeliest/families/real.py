@@ -2,21 +2,227 @@
 
 import math
 
-from ..expression import Expr, log
-from .distribution import Start
+from numpy import ndarray
+from numpy.random import Generator
+
+from ..expression import (
+    NAN,
+    Expr,
+    exp,
+    log,
+    log1p,
+    minimum,
+    where,
+)
+from ..special import (
+    atan2,
+    kink,
+    log_beta_tails,
+    log_normal_cdf,
+    normal_quantile,
+    softplus,
+    tan,
+)
+from .distribution import Edge, Size, Start, Tails
 from .domains import positive, real
-from .family import Family
+from .family import Family, InScipy
+from .forms import LOG_2, LOG_ROOT_TAU, log_half_step, mirrored
+from .numerical import from_tail
 from .sample import Sample
 
 
 class Normal(Family):
     """The bell curve."""
 
-    mu = real()
-    sigma = positive()
+    mu = real(role="location")
+    sigma = positive(role="scale")
+    in_r = "dnorm(x, mu, sigma)"
 
     def log_pdf(self, x: Expr) -> Expr:
-        return -0.5 * ((x - self.mu) / self.sigma) ** 2 - log(self.sigma) - math.log(math.tau) / 2
+        return -0.5 * ((x - self.mu) / self.sigma) ** 2 - log(self.sigma) - LOG_ROOT_TAU
+
+    def log_tails(self, x: Expr) -> Tails:
+        z = (x - self.mu) / self.sigma
+        return log_normal_cdf(z), log_normal_cdf(-z)
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.mu + self.sigma * normal_quantile(p, q)
+
+    def mean(self) -> Expr:
+        return self.mu
+
+    def variance(self) -> Expr:
+        return self.sigma**2
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        mu, sigma = values
+        return mu + sigma * rng.standard_normal(size)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         return [{"mu": sample.mean(x), "sigma": sample.spread(x)}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "norm", (), {"loc": values[0], "scale": values[1]}
+
+
+def _robust(x: Expr, sample: Sample) -> tuple[Expr, Expr]:
+    """A centre and a width that outliers hardly move, by twice giving them a Cauchy's weights."""
+    centre = sample.mean(x)
+    for _ in range(2):
+        width = sample.typical(x - centre)
+        centre += sample.weighted(1 / (1 + ((x - centre) / width) ** 2)).mean(x - centre)
+    return centre, width
+
+
+class StudentT(Family):
+    """A bell curve with tails that fall as a power, more slowly the smaller `df` is."""
+
+    df = positive(typical=(1, 30))
+    loc = real(role="location")
+    scale = positive(role="scale")
+    single_peak = False
+    scanned = ("df",)
+    unbounded = (
+        "the likelihood grows without limit as `df` and `scale` approach 0 with `loc` at a data "
+        "value, so only an interior maximum counts"
+    )
+    in_r = "dt((x - loc)/scale, df)/scale"
+
+    def _log_peak(self) -> Expr:
+        return log_half_step(self.df / 2) - LOG_ROOT_TAU
+
+    def log_pdf(self, x: Expr) -> Expr:
+        z = (x - self.loc) / self.scale
+        fall = (self.df + 1) / 2 * log1p(z**2 * (1 / self.df))
+        return self._log_peak() - log(self.scale) - fall
+
+    def log_tails(self, x: Expr) -> Tails:
+        df, z = self.df, (x - self.loc) / self.scale
+        both, _ = log_beta_tails(df / 2, 0.5, df / (df + z**2), z**2 / (df + z**2))
+        # At the centre, the beta's derivatives are infinite and those of z² are 0.
+        bend = z**2 * (1 + 1 / df)
+        central = log(0.5 - exp(self._log_peak()) * mirrored(z < 0, z) * (1 - bend / 6))
+        return from_tail(z < 0, where(bend < 1e-7, central, both - LOG_2))
+
+    def bulk(self) -> tuple[Expr, Expr]:
+        return self.loc, self.scale
+
+    def mean(self) -> Expr:
+        return where(self.df > 1, self.loc, NAN)
+
+    def variance(self) -> Expr:
+        return where(self.df > 2, self.scale**2 / (1 - 2 / self.df), NAN)
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        df, loc, scale = values
+        return loc + scale * rng.standard_t(df, size)
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        centre, width = _robust(x, sample)
+        return [
+            {"df": 5, "loc": centre, "scale": 1.4 * width},
+            {"df": 0.8, "loc": centre, "scale": 0.5 * width},
+        ]
+
+    def edges(self) -> list[Edge]:
+        limit = Normal(self.loc, self.scale)
+        return [Edge({"df": math.inf}, limit, "the normal", lambda d: {"df": 1 / d})]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "t", values[:1], {"loc": values[1], "scale": values[2]}
+
+
+class Cauchy(Family):
+    """A peak with tails so heavy that it has no mean: the Lorentzian line."""
+
+    loc = real(role="location")
+    scale = positive(role="scale")
+    # With both arguments free there is one maximum, but a known scale can leave many.
+    single_peak = False
+    scanned = ("loc",)
+    in_r = "dcauchy(x, loc, scale)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return -log1p(((x - self.loc) / self.scale) ** 2) - log(self.scale) - math.log(math.pi)
+
+    def log_tails(self, x: Expr) -> Tails:
+        z = (x - self.loc) / self.scale
+        return from_tail(z < 0, log(atan2(1, mirrored(z < 0, z)) / math.pi))
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.loc + self.scale * mirrored(p < q, 1 / tan(math.pi * minimum(p, q)))
+
+    def mean(self) -> Expr:
+        return NAN
+
+    def variance(self) -> Expr:
+        return NAN
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        centre, width = _robust(x, sample)
+        return [{"loc": centre + step * width, "scale": 0.7 * width} for step in (0, -1, 1)]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "cauchy", (), {"loc": values[0], "scale": values[1]}
+
+
+class Laplace(Family):
+    """Two exponential tails back to back. Its location is estimated by the median."""
+
+    loc = real(role="location")
+    scale = positive(role="scale")
+    in_r = "extraDistr::dlaplace(x, loc, scale)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return -kink((x - self.loc) / self.scale) - log(self.scale) - LOG_2
+
+    def log_tails(self, x: Expr) -> Tails:
+        z = (x - self.loc) / self.scale
+        return from_tail(z < 0, -mirrored(z < 0, z) - LOG_2)
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.loc + self.scale * mirrored(q < p, log(2 * minimum(p, q)))
+
+    def mean(self) -> Expr:
+        return self.loc
+
+    def variance(self) -> Expr:
+        return 2 * self.scale**2
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        return [{"loc": sample.mean(x), "scale": sample.mean(abs(x - sample.mean(x)))}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "laplace", (), {"loc": values[0], "scale": values[1]}
+
+
+class Logistic(Family):
+    """A bell curve with exponential tails, whose CDF is the logistic function."""
+
+    loc = real(role="location")
+    scale = positive(role="scale")
+    in_r = "dlogis(x, loc, scale)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        z = (x - self.loc) / self.scale
+        return z - 2 * softplus(z) - log(self.scale)
+
+    def log_tails(self, x: Expr) -> Tails:
+        z = (x - self.loc) / self.scale
+        return -softplus(-z), -softplus(z)
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.loc + self.scale * log(p / q)
+
+    def mean(self) -> Expr:
+        return self.loc
+
+    def variance(self) -> Expr:
+        return (math.pi * self.scale) ** 2 / 3
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        distance = sample.mean(abs(x - sample.mean(x)))
+        return [{"loc": sample.mean(x), "scale": distance / (2 * LOG_2)}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "logistic", (), {"loc": values[0], "scale": values[1]}

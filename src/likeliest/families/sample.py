@@ -33,6 +33,10 @@ class Sample:
     def spread(self, x: Expr) -> Expr:
         return sqrt(self.variance(x))
 
+    def typical(self, distance: Expr) -> Expr:
+        """A mean of sizes that outliers hardly move, and that zeros do not pull to nothing."""
+        return self.mean(sqrt(sqrt(abs(distance)))) ** 4
+
     def minimum(self, x: Expr) -> Expr:
         return SMALLEST(where(self.weight > 0, x, math.inf))
 

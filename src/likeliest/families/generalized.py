@@ -1,0 +1,172 @@
+"""The generalized gamma, and the power law at one of its edges."""
+
+import math
+
+import numpy as np
+from numpy import ndarray
+from numpy.random import Generator
+
+from ..expression import (
+    NAN,
+    Expr,
+    equal,
+    exp,
+    expm1,
+    log,
+    log1p,
+    maximum,
+    polynomial,
+    sqrt,
+    where,
+)
+from ..special import (
+    expm1_excess,
+    expm1_ratio,
+    log1p_ratio,
+    log_gamma_tails,
+    log_integral,
+    loggamma,
+    stirling_error,
+)
+from .distribution import Edge, Irregularity, Size, Start, Tails
+from .domains import POSITIVE, Support, positive, real
+from .extremes import Pareto
+from .family import Family, InScipy
+from .forms import (
+    LOG_ROOT_TAU,
+    attained,
+    hazard_at,
+    log_ratio,
+)
+from .numerical import from_tail
+from .sample import Sample
+
+
+class PowerLaw(Family, listed=False):
+    """A CDF of (x/scale)^shape."""
+
+    shape = positive()
+    scale = positive(role="scale")
+
+    @property
+    def support(self) -> Support:
+        return Support(0, self.scale, includes_high=True)
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return log(self.shape) - log(self.scale) + (self.shape - 1) * log_ratio(x, self.scale)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return -self.shape * log1p((self.scale - x) / x)
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.scale * exp(-hazard_at(q, p) / self.shape)
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        scale = sample.maximum(x)
+        return [{"shape": -1 / sample.mean(log(x / scale)), "scale": scale}]
+
+    def irregularities(self) -> list[Irregularity]:
+        return attained("scale")
+
+
+def _error(q: Expr) -> Expr:
+    """Stirling's error at 1/q², which is smooth through q = 0."""
+    series = q**2 * polynomial(q**4, [1 / 12, -1 / 360, 1 / 1260, -1 / 1680])
+    return where(abs(q) < 0.2, series, stirling_error(1 / q**2))
+
+
+class GeneralizedGamma(Family):
+    """Prentice's form: lognormal at q = 0, Weibull at q = 1 and gamma at q = sigma."""
+
+    mu = real(role="log_scale")
+    sigma = positive(typical=(0.1, 1.5))
+    q = real(typical=(-2, 2))
+    support = POSITIVE
+    single_peak = False
+    scanned = ("q",)
+    in_r = "flexsurv::dgengamma(x, mu, sigma, q)"
+
+    def _log_standard(self, w: Expr) -> Expr:
+        return -(w**2) * expm1_excess(self.q * w) - _error(self.q) - LOG_ROOT_TAU
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return self._log_standard((log(x) - self.mu) / self.sigma) - log(self.sigma) - log(x)
+
+    def log_tails(self, x: Expr) -> Tails:
+        q, w = self.q, (log(x) - self.mu) / self.sigma
+        # Near q = 0 the gamma's shape is huge, and derivatives through it cancel.
+        near = abs(q) < 0.1
+        width, end = 1 / (1 + abs(w * expm1_ratio(q * w))), where(w < 0, -math.inf, math.inf)
+        integral = log_integral(self._log_standard, w, end, width, needed=near)
+        shape = where(near, 1, 1 / q**2)
+        log_y = log(shape) + q * w
+        below, above = log_gamma_tails(shape, exp(maximum(log_y, -50)))
+        below = where(log_y < -50, shape * log_y - loggamma(shape + 1), below)
+        short = (below < above) | (log_y < -50)
+        is_lower = where(near, w < 0, equal(short, q > 0))
+        return from_tail(is_lower, where(near, integral, where(short, below, above)))
+
+    def bulk(self) -> tuple[Expr, Expr]:
+        return exp(self.mu), exp(self.mu) * self.sigma
+
+    def _log_moment(self, order: int) -> Expr:
+        """Of x/exp(mu). Stirling's form keeps it accurate through q = 0."""
+        q, s = self.q, order * self.sigma
+        u = s * q
+        y = s * log1p_ratio(u)
+        errors = _error(q / sqrt(1 + u)) - _error(q)
+        value = (1 + u) * y**2 * expm1_excess(-q * y) - log1p(u) / 2 + errors
+        return where(u > -1, value, NAN)
+
+    def mean(self) -> Expr:
+        return exp(self.mu + self._log_moment(1))
+
+    def variance(self) -> Expr:
+        return self.mean() ** 2 * expm1(self._log_moment(2) - 2 * self._log_moment(1))
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        mu, sigma, q = values
+        near = abs(q) < 1e-8
+        q = np.where(near, 1, q)
+        # A gamma of small shape underflows, but it is one of larger shape times a uniform's power.
+        boosted = np.log(q**2 * rng.standard_gamma(1 + q**-2, size)) / q
+        w = np.where(near, rng.standard_normal(size), boosted - q * rng.standard_exponential(size))
+        with np.errstate(over="ignore"):
+            return np.exp(mu + sigma * w)
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        y = log(x)
+        centre, spread = sample.mean(y), sample.spread(y)
+
+        def leaning(q: float, reach: Expr) -> Start:
+            # At |q| = 2, w has mean ∓1.421 and spread 2.073. The short tail must reach the data.
+            sigma = maximum(spread / 2.073, reach / 2.8)
+            return {"mu": centre + 0.7105 * q * sigma, "sigma": sigma, "q": q}
+
+        return [
+            {"mu": centre, "sigma": spread, "q": 0},
+            leaning(2, sample.maximum(y) - centre),
+            leaning(-2, centre - sample.minimum(y)),
+        ]
+
+    def edges(self) -> list[Edge]:
+        def edge(side: int, limit: Family, name: str) -> Edge:
+            def inside(d: Expr) -> Start:
+                # `sigma` stands for the power, and exp(mu) for the end.
+                return {"q": side / sqrt(d), "sigma": sqrt(d) / self.sigma}
+
+            return Edge({"q": side * math.inf, "sigma": 0}, limit, name, inside)
+
+        return [
+            edge(1, PowerLaw(self.sigma, exp(self.mu)), "a power law that ends at exp(mu)"),
+            edge(-1, Pareto(self.sigma, exp(self.mu)), "the pareto, starting at exp(mu)"),
+        ]
+
+    def to_scipy(self, *values: float) -> InScipy | None:
+        mu, sigma, q = values
+        if q == 0:
+            return "lognorm", (sigma,), {"scale": math.exp(mu)}
+        log_scale = mu + sigma * math.log(q**2) / q
+        if abs(log_scale) > 700:
+            return None  # SciPy's form is Stacy's, whose scale is then out of range
+        return "gengamma", (q**-2, q / sigma), {"scale": math.exp(log_scale)}

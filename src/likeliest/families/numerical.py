@@ -1,0 +1,123 @@
+"""What follows from a density by integration, summation and search, for any distribution."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from ..expression import (
+    NAN,
+    Expr,
+    floor,
+    frozen,
+    is_finite,
+    jet,
+    log,
+    loop,
+    minimum,
+    sqrt,
+    substitute,
+    symbol,
+    where,
+)
+from ..special import invert, log1mexp, log_integral, log_sum, logaddexp
+
+if TYPE_CHECKING:
+    from .distribution import Distribution, Tails
+
+#: A difference that keeps less than this share of its terms is found another way.
+_CANCELS = 1e-4
+#: The most masses that are added in place of a difference of tails.
+_MOST_MASSES = 1000
+
+
+def from_tail(is_lower: Expr, tail: Expr) -> Tails:
+    """Both tails from the smaller one."""
+    other = log1mexp(tail)
+    return where(is_lower, tail, other), where(is_lower, other, tail)
+
+
+def log_tails(distribution: Distribution, x: Expr) -> Tails:
+    """From the tail in which the density falls away from x, unless that is nearly everything."""
+    log_pdf, extent = distribution.log_pdf, distribution.extent
+    if distribution.discrete:
+        rising = log_pdf(x) < log_pdf(x + 1)
+    else:
+        rising, width = _lie(distribution, x)
+
+    def tail(lower: Expr) -> Expr:
+        end = where(lower, extent.low, extent.high)
+        if distribution.discrete:
+            return log_sum(log_pdf, where(lower, x, x + 1), end, where(lower, -1, 1))
+        return log_integral(log_pdf, x, end, width)
+
+    def step(_: Expr, lower: Expr, __: Expr) -> list[Expr]:
+        return [~lower, tail(~lower)]
+
+    def proceed(k: Expr, _: Expr, found: Expr) -> Expr:
+        return (k < 2) & (found > -0.01) & extent.holds(x)
+
+    return from_tail(*loop([~rising, 0], step, proceed))
+
+
+def _lie(distribution: Distribution, x: Expr) -> tuple[Expr, Expr]:
+    """Whether the density rises at x, and the distance over which it changes."""
+    point = symbol(object())
+    derivatives = jet(distribution.log_pdf(point), [point])[1:]
+    slope, curvature = map(frozen, substitute(derivatives, {point: x}))
+    width = 1 / (abs(slope) + sqrt(abs(curvature)))
+    # Where the density is flat, or its derivatives overflow, the nearer end sets the scale.
+    room = minimum(x - distribution.extent.low, distribution.extent.high - x)
+    otherwise = where(is_finite(room), room, 1)
+    return slope > 0, where(is_finite(width) & (width > 0), width, otherwise)
+
+
+def bulk(distribution: Distribution) -> tuple[Expr, Expr]:
+    """The mean and the spread where they are known. The search copes without them."""
+    mean, variance = distribution.mean(), distribution.variance()
+    spread = NAN if variance is None else sqrt(variance)
+    return NAN if mean is None else mean, where(is_finite(spread) & (spread > 0), spread, 1)
+
+
+def quantile(distribution: Distribution, p: Expr, q: Expr) -> Expr:
+    """By a search on the log of the smaller tail."""
+
+    def rising(x: Expr) -> Expr:
+        return where(p < q, distribution.log_at_most(x), -distribution.log_above(x))
+
+    target, extent = where(p < q, log(p), -log(q)), distribution.extent
+    if distribution.discrete:  # so that rounding does not pass over a step that p equals
+        target = target * where(p < q, 1 + 1e-13, 1 - 1e-13)
+    found = invert(
+        rising, target, *distribution.bulk(), extent.low, extent.high, distribution.discrete
+    )
+    return where(q <= 0, extent.high, found)
+
+
+def log_between(distribution: Distribution, a: Expr, b: Expr) -> Expr:
+    """A difference of the smaller tails, or the density's own integral where that cancels."""
+    below_b, above_a = distribution.log_at_most(b), distribution.log_above(a)
+    lower = below_b < above_a
+    outer = where(lower, below_b, above_a)
+    inner = where(lower, distribution.log_at_most(a), distribution.log_above(b))
+    difference = where(outer > -math.inf, outer + log1mexp(minimum(inner - outer, 0)), outer)
+    narrow = outer - inner < _CANCELS
+    if distribution.discrete:
+        narrow &= b - a <= _MOST_MASSES
+        direct = log_sum(distribution.log_pdf, floor(a) + 1, floor(b), 1, needed=narrow)
+    else:
+        direct, narrow = _log_narrow(distribution, a, b, narrow)
+    return where(narrow, direct, difference)
+
+
+def _log_narrow(distribution: Distribution, a: Expr, b: Expr, needed: Expr) -> tuple[Expr, Expr]:
+    """Gauss's rule of three points, and whether the density was level enough for it."""
+
+    def step(k: Expr, total: Expr, previous: Expr, level: Expr) -> list[Expr]:
+        value = distribution.log_pdf(a + (b - a) * (0.5 + (k - 1) * math.sqrt(0.15)))
+        weight = math.log(8 / 18) + abs(k - 1) * math.log(5 / 8)
+        level &= (k < 1) | (abs(value - previous) < 0.02)
+        return [logaddexp(total, value + weight), frozen(value), level]
+
+    total, _, level = loop([-math.inf, 0, needed], step, lambda k, *state: state[-1] & (k < 3))
+    return total + log(b - a), level

@@ -1,0 +1,214 @@
+"""Families of amplitudes and phases."""
+
+import math
+
+from numpy import hypot, ndarray
+from numpy.random import Generator
+
+from ..expression import (
+    Expr,
+    exp,
+    expm1,
+    log,
+    minimum,
+    nearest_whole,
+    polynomial,
+    sqrt,
+    where,
+)
+from ..special import (
+    atan2,
+    bessel_ratio,
+    cos,
+    log_gamma_tails,
+    log_i0e,
+    log_integral,
+    logaddexp,
+    sin,
+)
+from .distribution import Edge, Size, Start, Tails
+from .domains import POSITIVE, Domain, Support, positive
+from .family import Family, InScipy
+from .forms import (
+    LOG_2,
+    guess_gamma,
+    hazard_at,
+    log_failed,
+    log_gamma_density,
+    log_half_step,
+    log_ratio,
+    mirrored,
+)
+from .numerical import from_tail
+from .positive import Gamma
+from .sample import Sample
+
+
+class Rayleigh(Family):
+    """The amplitude of complex noise, with standard deviation `sigma` in each part."""
+
+    sigma = positive(role="scale")
+    support = POSITIVE
+    in_r = "extraDistr::drayleigh(x, sigma)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return self.log_sf(x) + log(x) - 2 * log(self.sigma)
+
+    def log_cdf(self, x: Expr) -> Expr:
+        return log_failed(2 * log_ratio(x, self.sigma) - LOG_2)
+
+    def log_sf(self, x: Expr) -> Expr:
+        return -0.5 * (x / self.sigma) ** 2
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.sigma * sqrt(2 * hazard_at(p, q))
+
+    def mean(self) -> Expr:
+        return math.sqrt(math.pi / 2) * self.sigma
+
+    def variance(self) -> Expr:
+        return (2 - math.pi / 2) * self.sigma**2
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        return [{"sigma": sqrt(sample.mean(x**2) / 2)}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "rayleigh", (), {"scale": values[0]}
+
+
+class Rice(Family):
+    """The amplitude of a signal `nu` in complex noise, with `sigma` in each part."""
+
+    nu = Domain(0, typical=(1, 10), closed=True, role="scale")
+    sigma = positive(typical=(0.3, 3), role="scale")
+    support = POSITIVE
+    single_peak = False
+    scanned = ("nu",)
+    in_r = "VGAM::drice(x, sigma, nu)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        nu, sigma = self.values
+        bessel = log_i0e(nu / sigma * (x / sigma))
+        return -0.5 * ((x - nu) / sigma) ** 2 + bessel + log(x) - 2 * log(sigma)
+
+    def _standard_mean(self) -> Expr:
+        t = (self.nu / self.sigma) ** 2 / 4
+        return math.sqrt(math.pi / 2) * exp(log_i0e(t)) * (1 + 2 * t * (1 + bessel_ratio(t)))
+
+    def mean(self) -> Expr:
+        return self.sigma * self._standard_mean()
+
+    def variance(self) -> Expr:
+        power = (self.nu / self.sigma) ** 2
+        strong = polynomial(1 / power, [1, -1 / 2, -1 / 2, -11 / 8])  # the difference cancels
+        return self.sigma**2 * where(power > 2000, strong, 2 + power - self._standard_mean() ** 2)
+
+    def bulk(self) -> tuple[Expr, Expr]:
+        return self.nu + self.sigma, self.sigma
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        nu, sigma = values
+        return hypot(nu + sigma * rng.standard_normal(size), sigma * rng.standard_normal(size))
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        # The variance of x² tells which share of the power is the signal's.
+        power = sample.mean(x**2)
+        variation = minimum(sample.mean((x**2 / power - 1) ** 2), 0.85)
+        share = sqrt(1 - variation)
+        return [
+            {"nu": sqrt(power * share), "sigma": sqrt(power * variation / (1 + share) / 2)},
+            {"nu": sample.mean(x), "sigma": sample.spread(x)},
+        ]
+
+    def edges(self) -> list[Edge]:
+        def inside(d: Expr) -> Start:
+            # At a fixed power, the density changes as nu⁴.
+            return {"nu": self.sigma * sqrt(2 * sqrt(d)), "sigma": self.sigma * sqrt(1 - sqrt(d))}
+
+        return [Edge({"nu": 0}, Rayleigh(self.sigma), "the rayleigh", inside)]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        nu, sigma = values
+        return "rice", (nu / sigma,), {"scale": sigma}
+
+
+class Nakagami(Family):
+    """A fading amplitude, whose square is a gamma of shape `m` and mean `omega`."""
+
+    m = positive(typical=(0.5, 20))
+    omega = positive(role="squared_scale")
+    support = POSITIVE
+    in_r = "nakagami::dnaka(x, m, omega)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return log_gamma_density(self.m, self.m / self.omega * x**2) - log(x) + LOG_2
+
+    def log_tails(self, x: Expr) -> Tails:
+        return log_gamma_tails(self.m, self.m / self.omega * x**2)
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return sqrt(self.omega / self.m * Gamma(self.m, 1).quantile(p, q))
+
+    def mean(self) -> Expr:
+        return sqrt(self.omega) * exp(log_half_step(self.m))
+
+    def variance(self) -> Expr:
+        return -self.omega * expm1(2 * log_half_step(self.m))
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        m, omega = values
+        return (omega / m * rng.standard_gamma(m, size)) ** 0.5
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        omega, m = guess_gamma(x**2, sample)
+        return [{"m": m, "omega": omega}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "nakagami", values[:1], {"scale": math.sqrt(values[1])}
+
+
+class VonMises(Family):
+    """Angles in radians around the direction `mu`, closer to it the larger `kappa` is."""
+
+    mu = Domain(typical=(-3, 3), period=math.tau, role="direction")
+    kappa = positive(typical=(0.3, 50))
+    extent = Support(-math.pi, math.pi, includes_high=True)
+    in_r = "circular::dvonmises(x, mu, kappa)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        fall = 2 * self.kappa * sin((x - self.mu) / 2) ** 2
+        return -fall - log_i0e(self.kappa) - math.log(math.tau)
+
+    def _mode(self) -> Expr:
+        return self.mu - math.tau * nearest_whole(self.mu / math.tau)
+
+    def log_tails(self, x: Expr) -> Tails:
+        def falling(start: Expr, end: Expr) -> Expr:
+            width = 1 / (1 + sqrt(self.kappa) + self.kappa * sin(start))
+            log_f = VonMises(0, self.kappa).log_pdf
+            value = log_integral(log_f, start, end, width, needed=start < end)
+            return where(start < end, value, -math.inf)
+
+        # In distances from the mode, the tail without it runs from `near` to `far`.
+        # The density falls as far as π, and then rises again.
+        lower = x < self._mode()
+        near, far = mirrored(lower, x - self._mode()), math.pi - mirrored(lower, self._mode())
+        down = falling(near, minimum(far, math.pi))
+        up = falling(math.tau - far, minimum(math.tau - near, math.pi))
+        return from_tail(lower, logaddexp(down, up))
+
+    def bulk(self) -> tuple[Expr, Expr]:
+        return self._mode(), 1 / sqrt(1 + self.kappa)
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        angle = values[0] + rng.vonmises(0, values[1], size)
+        return angle - math.tau * (angle / math.tau).round()
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        mu = atan2(sample.mean(sin(x)), sample.mean(cos(x)))
+        scatter = minimum(2 * sample.mean(sin((x - mu) / 2) ** 2), 0.999)
+        length = 1 - scatter  # of the mean unit vector
+        return [{"mu": mu, "kappa": length * (2 - length**2) / (scatter * (1 + length))}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "vonmises", values[1:], {"loc": values[0]}

@@ -1,0 +1,159 @@
+"""The skew normal, and the half normals at its edges."""
+
+import math
+
+from numpy import ndarray
+from numpy.random import Generator
+
+from ..expression import (
+    Expr,
+    exp,
+    log,
+    maximum,
+    minimum,
+    sqrt,
+    where,
+)
+from ..special import (
+    erf,
+    log1mexp,
+    log_integral,
+    log_normal_cdf,
+)
+from .distribution import Edge, Irregularity, Size, Start, Tails
+from .domains import Support, positive, real
+from .family import Family, InScipy
+from .forms import (
+    LOG_2,
+    attained,
+    from_smaller,
+    mirrored,
+)
+from .positive import HalfNormal
+from .real import Normal
+from .sample import Sample
+
+
+class HalfNormalFrom(Family, listed=False):
+    loc = real(role="location")
+    scale = positive(role="scale")
+
+    @property
+    def support(self) -> Support:
+        return Support(self.loc, includes_low=True)
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return HalfNormal(self.scale).log_pdf(x - self.loc)
+
+    def log_tails(self, x: Expr) -> Tails:
+        return HalfNormal(self.scale).log_tails(x - self.loc)
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.loc + HalfNormal(self.scale).quantile(p, q)
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        loc = sample.minimum(x)
+        return [{"loc": loc, "scale": sqrt(sample.mean((x - loc) ** 2))}]
+
+    def irregularities(self) -> list[Irregularity]:
+        return attained("loc")
+
+
+class HalfNormalUpTo(Family, listed=False):
+    loc = real(role="location")
+    scale = positive(role="scale")
+
+    @property
+    def support(self) -> Support:
+        return Support(high=self.loc, includes_high=True)
+
+    def log_pdf(self, x: Expr) -> Expr:
+        return HalfNormal(self.scale).log_pdf(self.loc - x)
+
+    def log_tails(self, x: Expr) -> Tails:
+        return HalfNormal(self.scale).log_tails(self.loc - x)[::-1]
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.loc - HalfNormal(self.scale).quantile(q, p)
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        loc = sample.maximum(x)
+        return [{"loc": loc, "scale": sqrt(sample.mean((x - loc) ** 2))}]
+
+    def irregularities(self) -> list[Irregularity]:
+        return attained("loc")
+
+
+class SkewNormal(Family):
+    """A bell curve that leans to the right for a positive `shape`, and is normal at 0."""
+
+    loc = real(role="location")
+    scale = positive(role="scale")
+    shape = real()
+    single_peak = False
+    scanned = ("shape",)
+    in_r = "sn::dsn(x, loc, scale, shape)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        lean = log_normal_cdf(self.shape * ((x - self.loc) / self.scale))
+        return Normal(self.loc, self.scale).log_pdf(x) + lean + LOG_2
+
+    def log_tails(self, x: Expr) -> Tails:
+        # Mirrored to lean right, every tail follows from the short one, which is smooth.
+        flip = self.shape < 0
+        shape, z = mirrored(flip, self.shape), mirrored(flip, (x - self.loc) / self.scale)
+        size, steepness = mirrored(z < 0, z), 1 + shape**2
+        width = 1 / (steepness * size + sqrt(steepness))
+        short = log_integral(SkewNormal(0, 1, shape).log_pdf, -size, -math.inf, width)
+        half = log_normal_cdf(-size) + LOG_2
+        lower, upper = from_smaller(
+            where(z < 0, short, log(erf(size / math.sqrt(2)) + exp(short))),
+            where(z < 0, -LOG_2 / 2, half + log1mexp(short - half)),
+        )
+        return where(flip, upper, lower), where(flip, lower, upper)
+
+    def _lean(self) -> Expr:
+        return math.sqrt(2 / math.pi) * self.shape / sqrt(1 + self.shape**2)
+
+    def mean(self) -> Expr:
+        return self.loc + self.scale * self._lean()
+
+    def variance(self) -> Expr:
+        return self.scale**2 * (1 - self._lean() ** 2)
+
+    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+        loc, scale, shape = values
+        leaning = shape * abs(rng.standard_normal(size)) + rng.standard_normal(size)
+        return loc + scale * leaning / (1 + shape**2) ** 0.5
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        mean, spread = sample.mean(x), sample.spread(x)
+        skewness = sample.mean(((x - mean) / spread) ** 3)
+        # The squared distance from `loc` to the mean, in spreads.
+        reach = (minimum(maximum(abs(skewness), 0.02), 0.85) / (2 - math.pi / 2)) ** (2 / 3)
+        matched = sqrt(reach / (2 / math.pi * (1 + reach) - reach))
+
+        def start(size: Expr | float) -> Start:
+            shape = where(skewness < 0, -size, size)
+            lean = SkewNormal(0, 1, shape).mean()
+            scale = spread / sqrt(1 - lean**2)
+            return {"loc": mean - scale * lean, "scale": scale, "shape": shape}
+
+        # The likelihood is stationary at 0 for any data, so Newton's method does not cross it.
+        return [start(matched), start(-2), start(10)]
+
+    def edges(self) -> list[Edge]:
+        def edge(side: int, limit: Family, name: str) -> Edge:
+            def inside(d: Expr) -> Start:
+                margin = self.scale * d * sqrt(-2 * log(d))
+                return {"shape": side / d, "loc": self.loc - side * margin}
+
+            return Edge({"shape": side * math.inf}, limit, f"the half_normal, {name}", inside)
+
+        return [
+            edge(1, HalfNormalFrom(self.loc, self.scale), "shifted to start at `loc`"),
+            edge(-1, HalfNormalUpTo(self.loc, self.scale), "reflected to end at `loc`"),
+        ]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "skewnorm", values[2:], {"loc": values[0], "scale": values[1]}
