@@ -3,6 +3,7 @@
 import math
 
 from .build import maximum, minimum, polynomial, primitive
+from .coefficients import EXPONENTIAL, LOGARITHM
 from .tree import NUMBER, ONE, ZERO, Expr, Op, Operand, equal, floor, lift, sqrt, where
 
 #: 2**k for a whole k from -1022 to 1023.
@@ -26,7 +27,7 @@ def _reduce(x: Expr) -> tuple[Expr, Expr]:
     x = minimum(maximum(x, -746), 710)
     k = nearest_whole(x * (1 / math.log(2)))
     r = x - k * _LN2_HIGH - k * _LN2_LOW
-    return k, r + (r * r) * polynomial(r, [1 / math.factorial(j) for j in range(2, 14)])
+    return k, r + (r * r) * polynomial(r, EXPONENTIAL)
 
 
 @primitive(partials=lambda result, _: [result], fold=math.exp)
@@ -50,7 +51,7 @@ def _log(x: Expr) -> Expr:
     # log(1 + f) = 2 atanh(s), arranged so that rounding touches only the small terms.
     f = MANTISSA(normal) - 1
     s, half_square = f / (2 + f), 0.5 * f * f
-    series = (s * s) * polynomial(s * s, [2 / (2 * j + 1) for j in range(1, 11)])
+    series = (s * s) * polynomial(s * s, LOGARITHM)
     result = e * _LN2_HIGH + (f - (half_square - (s * (half_square + series) + e * _LN2_LOW)))
     special = where(x < 0, math.nan, where(equal(x, 0), -math.inf, x))
     return where((x > 0) & (x < math.inf), result, special)

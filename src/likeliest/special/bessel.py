@@ -1,5 +1,8 @@
 """Modified Bessel functions of orders 0 and 1, in the forms that likelihoods use."""
 
+# Partials name primitives that are defined further down.
+# mypy: disable-error-code="has-type"
+
 import math
 
 from ..expression import Expr, log, primitive, sqrt, where

@@ -5,18 +5,15 @@ import math
 from ..expression import (
     Expr,
     Operand,
-    frozen,
     log,
-    loop,
-    maximum,
     primitive,
     sqrt,
     where,
 )
 from .gamma import binomial_peak, deviance_from_gap
 from .logs import expm1_excess, log1mexp, log1p_ratio
-from .quadrature import log_integral
-from .tools import when
+from .quadrature import COARSE, log_integral
+from .tools import continued_fraction, when
 
 
 def log_beta_tails(a: Operand, b: Operand, x: Operand, y: Operand) -> tuple[Expr, Expr]:
@@ -41,43 +38,37 @@ def _is_below(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
     return (b + 1) * x < (a + 1) * y
 
 
+def _is_slow(a: Expr, b: Expr, gap: Expr) -> Expr:
+    """Around the mean, the terms needed grow with the smaller shape."""
+    return (a > 1000) & (b > 1000) & (gap * gap * (1 / a + 1 / b) < 4)
+
+
 @primitive()
 def _log_tail(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
-    below = _is_below(a, b, x, y)
-    a, b, x, y = (where(below, *pair) for pair in ((a, b), (b, a), (x, y), (y, x)))
     gap = a * y - b * x  # a - (a + b)x, without the rounding of a large shape
-    # The log of x^a y^b / B(a, b), over a.
-    front = binomial_peak(a, b) + log(b / (a + b))
+    # The log of x^a y^b / B(a, b), over ab/(a + b).
+    front = binomial_peak(a, b)
     for shape, share, own_gap in ((a, x, gap), (b, y, -gap)):
         mean = (a + b) * share
         front -= deviance_from_gap(shape, mean, own_gap, -log(mean / shape))
-    # Around the mean the terms needed grow with the root of the smaller shape.
-    slow = (a > 1000) & (b > 1000) & (gap * gap * (1 / a + 1 / b) < 4)
-    fraction = _by_fraction(a, b, x, gap, ~slow & (x > 0))
-    return where(x <= 0, -math.inf, front + when(slow, _by_quadrature, fraction, a, b, x, y))
+    slow, below = _is_slow(a, b, gap), _is_below(a, b, x, y)
+    sides = (a, b), (b, a), (x, y), (y, x), (gap, -gap), (b / (a + b), a / (a + b))
+    a, b, x, y, gap, factor = (where(below, *side) for side in sides)
+    ratio = log(factor * _fraction(a, b, x, gap, ~slow & (x > 0)))
+    return where(x <= 0, -math.inf, front + when(slow, _by_quadrature, ratio, a, b, x, y))
 
 
-def _by_fraction(a: Expr, b: Expr, x: Expr, gap: Expr, needed: Expr) -> Expr:
-    """DiDonato and Morris's continued fraction, summed by Steed's method."""
-    first = (gap + 1) / (a + 1)
+def _fraction(a: Expr, b: Expr, x: Expr, gap: Expr, needed: Expr) -> Expr:
+    """DiDonato and Morris's continued fraction for I_x(a, b) * a * B(a, b)/(x^a y^b)."""
 
-    def step(k: Expr, ratio: Expr, term: Expr, total: Expr, bound: Expr) -> list[Expr]:
-        m = k + 1
+    def level(m: Expr) -> tuple[Expr, Expr, Expr]:
         over, over_next = 1 / (a + (2 * m - 1)), 1 / (a + (2 * m + 1))
-        # The first numerator is divided by a, as `first` is.
-        weight = where(k < 1, 1, a + k) * over * ((a + b + k) * x) * over * (m * x) * ratio
-        pull = weight * (b - m)
-        level = m + m * (b - m) * x * over + (a + m) * over_next * (gap + 1 + m * (2 - x))
-        following = 1 / (level + pull)
-        term = -term * (pull * following)
-        # At a whole b the fraction ends, but its derivative by b goes on.
-        fall = weight * maximum(abs(b - m), 1) * following
-        return [following, term, total + term, frozen(bound * abs(fall))]
+        # The first level is divided by a.
+        weight = where(m < 2, 1, a + (m - 1)) * over * ((a + b + (m - 1)) * x) * over * (m * x)
+        base = m + m * (b - m) * x * over + (a + m) * over_next * (gap + 1 + m * (2 - x))
+        return weight, b - m, base
 
-    def proceed(k: Expr, *state: Expr) -> Expr:
-        return needed & ((state[-1] > 1e-17) | (k < 2)) & (k < 500)
-
-    return log((1 + loop([1 / first, 1, 0, 1], step, proceed)[2]) / first)
+    return continued_fraction((gap + 1) / (a + 1), level, needed)
 
 
 def _by_quadrature(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
@@ -89,4 +80,6 @@ def _by_quadrature(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
         bend = t * t * (y * expm1_excess(-y * t) + x * expm1_excess(x * t))
         return -gap * t - spread * bend * log1p_ratio(x * y * bend)
 
-    return log(a) + log_integral(log_f, 0, math.inf, 1 / (abs(gap) + sqrt(spread)))
+    width = 1 / (abs(gap) + sqrt(spread))
+    area = log_integral(log_f, 0, math.inf, width, _is_slow(a, b, gap), COARSE)
+    return area + log(a * b / (a + b))

@@ -1,5 +1,8 @@
 """The gamma function, and Loader's pieces of the densities that are made from it."""
 
+# Partials name primitives that are defined further down.
+# mypy: disable-error-code="has-type"
+
 import math
 
 from ..expression import (
@@ -9,7 +12,6 @@ from ..expression import (
     equal,
     lift,
     log,
-    maximum,
     nearest_whole,
     polynomial,
     primitive,
@@ -34,7 +36,8 @@ _RISING_SLOPE = tuple(j * each for j, each in enumerate(_RISING))[1:]
 _ATANH = tuple(1 / (2 * j + 3) for j in range(9))
 
 
-def _stirling(a: Expr) -> Expr:
+def stirling_series(a: Expr) -> Expr:
+    """`stirling_error` for a large a."""
     return (1 / a) * polynomial((1 / a) * (1 / a), _STIRLING)
 
 
@@ -61,7 +64,8 @@ def positive_loggamma(a: Expr) -> Expr:
         steps = steps * where(whole > j, f + j, 1)
     logged = log(where(small, steps, a))
     near_two = f * polynomial(f, LOGGAMMA) + where(whole < 2, -logged, logged)
-    return where(small, near_two, (a - 0.5) * (logged - 1) + (_HALF_LOG_TAU - 0.5) + _stirling(a))
+    large = (a - 0.5) * (logged - 1) + (_HALF_LOG_TAU - 0.5) + stirling_series(a)
+    return where(small, near_two, large)
 
 
 @primitive(textbook=lambda a: digamma(a))
@@ -92,7 +96,7 @@ def stirling_error(a: Expr) -> Expr:
     """What Stirling's formula leaves out of loggamma(a)."""
     raised = _raised(a)
     steps = (a + 0.5) * log(raised / a) - _LARGE + log(raised**7 / series(a, _RISING))
-    return _stirling(raised) + where(a < _LARGE, steps, 0)
+    return stirling_series(raised) + where(a < _LARGE, steps, 0)
 
 
 @primitive(textbook=lambda a: digamma(a) - log(a) + 0.5 / a)
@@ -115,7 +119,9 @@ def deviance_from_gap(x: Expr, m: Expr, gap: Expr, log_ratio: Expr) -> Expr:
 
 
 def _rough_log_ratio(x: Expr, m: Expr) -> Expr:
-    return log(x) - log_of(m) if has_link(m) else log(maximum(x / m, 5e-324))
+    if has_link(m):
+        return log(x) - log_of(m)
+    return log(where(equal(x / m, 0), 1e-300, x / m))  # beside such an m, the term is nothing
 
 
 @primitive(textbook=lambda x, m: x * log(x) - x * log(m) + m - x)

@@ -5,19 +5,17 @@ import math
 from ..expression import (
     Expr,
     Operand,
-    frozen,
     log,
     loop,
-    maximum,
     minimum,
     primitive,
     sqrt,
     where,
 )
-from .gamma import deviance, positive_loggamma, stirling_error
+from .gamma import deviance, positive_loggamma, stirling_series
 from .logs import expm1_excess, log1mexp
-from .quadrature import log_integral
-from .tools import when
+from .quadrature import COARSE, log_integral
+from .tools import continued_fraction, when
 
 
 def log_gamma_tails(a: Operand, x: Operand) -> tuple[Expr, Expr]:
@@ -40,40 +38,46 @@ def _is_below(a: Expr, x: Expr) -> Expr:
     return x < a + 1 + minimum(4 * a, 3)
 
 
+def _is_slow(a: Expr, x: Expr) -> Expr:
+    """Around the mean, the terms needed grow as √a."""
+    return (a > 100) & (abs(x - a) < 0.3 * a)
+
+
 @primitive()
 def _log_tail(a: Expr, x: Expr) -> Expr:
-    # Around the mean the terms needed grow as √a.
-    slow = (a > 100) & (abs(x - a) < 0.3 * a)
-    ended = (x <= 0) | (x >= math.inf)
-    summed = _by_terms(a, x, ~(slow | ended))
+    below, slow, ended = _is_below(a, x), _is_slow(a, x), (x <= 0) | (x >= math.inf)
+    quick = ~(slow | ended)
+    ratio = where(below, _series(a, x, quick & below), a * _fraction(a, x, quick & ~below))
+    summed = a * log(x) - x - positive_loggamma(a + 1) + log(ratio)
     return where(ended, -math.inf, when(slow, _by_quadrature, summed, a, x))
 
 
-def _by_terms(a: Expr, x: Expr, needed: Expr) -> Expr:
-    """The series for P, or Legendre's fraction for Q summed by Steed's method, in one loop."""
-    below = _is_below(a, x)
-    base, stride = where(below, a, x + 1 - a), where(below, 1, 2)
+def _series(a: Expr, x: Expr, needed: Expr) -> Expr:
+    """1 + x/(a + 1) + x²/((a + 1)(a + 2)) + ..."""
 
-    def step(k: Expr, ratio: Expr, term: Expr, total: Expr, bound: Expr) -> list[Expr]:
-        n = k + 1
-        pull = where(below, 0, n * (n - a) * ratio)
-        following = 1 / (base + stride * n - pull)
-        term = term * (following * where(below, x, pull))
-        # At a whole a the fraction ends, but its derivative by a goes on.
-        fall = following * where(below, x, n * maximum(abs(n - a), 1) * ratio)
-        return [following, term, total + term, frozen(bound * abs(fall))]
+    def step(k: Expr, term: Expr, total: Expr) -> list[Expr]:
+        term = term * (x * (1 / (a + (k + 1))))
+        return [term, total + term]
 
-    def proceed(k: Expr, *state: Expr) -> Expr:
-        return needed & ((state[-1] > 1e-17) | (k < 3)) & (k < 500)
+    # At a tiny x, the first terms are nothing to the value and everything to its derivatives.
+    return loop([1, 1], step, lambda k, term, _: needed & ((term > 1e-17) | (k < 3)))[1]
 
-    rest = loop([1 / base, 1, 0, 1], step, proceed)[2]
-    front = a * log(x) - x - positive_loggamma(a + where(below, 1, 0))
-    return front + log((1 + rest) * where(below, 1, 1 / base))
+
+def _fraction(a: Expr, x: Expr, needed: Expr) -> Expr:
+    """Legendre's 1/(x + 1 - a - 1(1 - a)/(x + 3 - a - 2(2 - a)/(...)))."""
+
+    def level(n: Expr) -> tuple[Expr, Expr, Expr]:
+        return n, a - n, (x - a) + (2 * n + 1)
+
+    return continued_fraction(x - a + 1, level, needed)
 
 
 def _by_quadrature(a: Expr, x: Expr) -> Expr:
-    """The integral over t = log(u/x), relative to the integrand at x."""
-    end = where(_is_below(a, x), -math.inf, math.inf)
-    width = 1 / (abs(a - x) + sqrt(x))
-    area = log_integral(lambda t: t * ((a - x) - x * t * expm1_excess(t)), 0, end, width)
-    return area - deviance(a, x) - stirling_error(a) + 0.5 * log(a / math.tau)
+    """The integral over t = |log(u/x)|, relative to the integrand at x."""
+    side = where(_is_below(a, x), -1, 1)
+
+    def log_f(t: Expr) -> Expr:
+        return t * (side * (a - x) - x * t * expm1_excess(side * t))
+
+    area = log_integral(log_f, 0, math.inf, 1 / (abs(a - x) + sqrt(x)), _is_slow(a, x), COARSE)
+    return area - deviance(a, x) - stirling_series(a) + 0.5 * log(a / math.tau)

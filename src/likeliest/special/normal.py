@@ -4,6 +4,9 @@ All come from the continued fraction of the hazard at z ≥ 0: z + 1/(z + 2/(z +
 Its inner levels are the differences that would otherwise cancel in the derivatives.
 """
 
+# Partials name primitives that are defined further down.
+# mypy: disable-error-code="has-type"
+
 import math
 
 from ..expression import (
@@ -30,8 +33,8 @@ _ERF = tuple(2 / _ROOT_PI * (-1) ** j / (math.factorial(j) * (2 * j + 1)) for j 
 @primitive(lambda result, z: [result * (z + result) - 2])
 def _remainder(z: Expr) -> Expr:
     """2/(z + 3/(z + ...))."""
-    inverse = 1 / (z + 5)
-    return inverse * polynomial(1 - 10 * inverse, MILLS)
+    inverse = 1 / (z + 4)
+    return inverse * polynomial(1 - 8 * inverse, MILLS)
 
 
 @primitive(lambda result, z: [result * (result - _remainder(z))])

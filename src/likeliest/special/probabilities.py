@@ -1,11 +1,13 @@
 """Logarithms and complements that look at how a probability was made."""
 
-from ..expression import ONE, ZERO, Expr, Operand, exp, expm1, factors, lift, log, log1p
+from collections.abc import Callable
+
+from ..expression import ONE, ZERO, Expr, Op, Operand, exp, expm1, lift, log, log1p
 from ..expression.tree import ADD, DIVIDE, MULTIPLY, SUBTRACT
 from .logs import expit, log1mexp, softplus
 from .normal import log_normal_cdf, normal_cdf
 
-_LOGS = {
+_LOGS: dict[Op, Callable[[Expr], Expr]] = {
     exp: lambda z: z,
     expit: lambda z: -softplus(-z),
     normal_cdf: log_normal_cdf,
@@ -24,17 +26,18 @@ def log_of(p: Operand) -> Expr:
     p = lift(p)
     if p.op is SUBTRACT and p.args[0] is ONE:
         return log_complement(p.args[1])
+    logs, rest = _without_links(p)
+    return logs + log(rest)
+
+
+def _without_links(p: Expr) -> tuple[Expr, Expr]:
+    """The log of the links among the factors of p, and the other factors."""
+    if p.op in _LOGS:
+        return _LOGS[p.op](*p.args), ONE
     if not has_link(p):
-        return log(p)
-    links, rest = factors(p, lambda part: part.op in _LOGS)
-    return _log_of_links(links) + log(rest)
-
-
-def _log_of_links(links: Expr) -> Expr:
-    if links.op is MULTIPLY or links.op is DIVIDE:
-        a, b = map(_log_of_links, links.args)
-        return a + b if links.op is MULTIPLY else a - b
-    return ZERO if links is ONE else _LOGS[links.op](*links.args)
+        return ZERO, p
+    (a, first), (b, second) = map(_without_links, p.args)
+    return (a + b, first * second) if p.op is MULTIPLY else (a - b, first / second)
 
 
 def log_complement(p: Operand) -> Expr:

@@ -1,6 +1,7 @@
 """Integrals and sums of positive terms that are given by their logs."""
 
 import math
+import sys
 from collections.abc import Callable
 
 from ..expression import (
@@ -16,12 +17,16 @@ from ..expression import (
     log,
     log1p,
     loop,
+    maximum,
+    minimum,
     where,
 )
 from .logs import logaddexp
 
-#: The rule's step, its first node, and a count of nodes that reaches 1e300 widths.
-_STEP, _FIRST, _MOST_NODES = 1 / 8, -3.5, 5600
+#: The range of the rule: from 1e-16 widths to 1e300.
+_FIRST, _LAST = -3.5, 690
+#: A spacing of nodes that is enough for an integrand close to a normal density.
+COARSE = 1 / 8
 _MOST_TERMS = 10_000_000
 #: So many terms of 0 at the start mean that all are 0.
 _MOST_ZEROS = 1000
@@ -47,6 +52,7 @@ def log_integral(
     end: Operand,
     width: Operand,
     needed: Expr = ONE,
+    spacing: float = COARSE / 2,
 ) -> Expr:
     """The log of the area under exp(log_f) between `start` and `end`, in either order.
 
@@ -60,23 +66,22 @@ def log_integral(
     # is finite, with v = scale * exp(s - exp(-s)): both ends fade double-exponentially.
     rate = where(bounded, frozen(width / (width + length)), 0)
     scale = where(bounded, rate * length, frozen(width))
+    last_float = frozen(minimum(sys.float_info.epsilon * abs(end) / length, 0.5))
 
     def log_term(k: Expr) -> Expr:
-        s = _FIRST + _STEP * k
+        s = _FIRST + spacing * k
         reach = exp(s - exp(-s))
         left = exp(-rate * reach)
-        inside = where(
-            left < 0.5, end - (end - start) * left, start - (end - start) * expm1(-rate * reach)
-        )
+        from_end = end - (end - start) * maximum(left, last_float)
+        inside = where(left < 0.5, from_end, start - (end - start) * expm1(-rate * reach))
         t = where(bounded, inside, start + side * scale * reach)
         log_weight = s - exp(-s) + log1p(exp(-s)) - rate * reach
         # Closer to the end than this, the second derivatives of a singularity overflow.
-        arrived = bounded & (left < 0.5) & (equal(t, end) | (left < 1e-150))
-        return where(arrived, -math.inf, log_f(t) + log_weight)
+        return where(left < 1e-150, -math.inf, log_f(t) + log_weight)
 
     empty = equal(start, end)
-    total = _accumulate(log_term, lambda _: needed & ~empty, _MOST_NODES)
-    return where(needed & ~empty, total + log(_STEP * scale), -math.inf)
+    total = _accumulate(log_term, lambda _: needed & ~empty, round((_LAST - _FIRST) / spacing))
+    return where(needed & ~empty, total + log(spacing * scale), -math.inf)
 
 
 def log_sum(

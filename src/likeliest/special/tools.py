@@ -1,10 +1,13 @@
 """What the special functions are built with."""
 
+import math
 from collections.abc import Callable
 from functools import cache
 
-from ..expression import Expr, Op, Operand, lift, loop, polynomial
+from ..expression import ZERO, Expr, Op, Operand, frozen, lift, loop, maximum, polynomial, where
 from ..expression.tree import NEGATE
+
+_MOST_LEVELS = 1000
 
 
 def when(
@@ -14,12 +17,37 @@ def when(
 
     Only the work that depends on `arguments` is skipped.
     """
+    if condition is ZERO:
+        return lift(otherwise)
     # The counter is 0. Adding it keeps the work from being lifted out of the loop.
     return loop(
         [otherwise],
         lambda k, _: [compute(*(lift(each) + k for each in arguments))],
         lambda k, _: condition & (k < 1),
     )[0]
+
+
+def continued_fraction(
+    first: Expr, level: Callable[[Expr], tuple[Expr, Expr, Expr]], needed: Expr
+) -> Expr:
+    """1/(first + w₁g₁/(b₁ + w₂g₂/(b₂ + ...))) with `level(n)` = (w, g, b), by Steed's method.
+
+    Where g is 0 the fraction ends but its derivatives go on, so g does not count for stopping.
+    """
+
+    def step(k: Expr, ratio: Expr, term: Expr, total: Expr, bound: Expr) -> list[Expr]:
+        weight, vanishing, base = level(k + 1)
+        pull = weight * vanishing * ratio
+        following = 1 / (base + pull)
+        term = -term * (pull * following)
+        fall = abs(weight * maximum(abs(vanishing), 1) * ratio * following)
+        return [following, term, total + term, frozen(bound * fall)]
+
+    def proceed(k: Expr, *state: Expr) -> Expr:
+        return needed & ((state[-1] > 1e-17) | (k < 2)) & (k < _MOST_LEVELS)
+
+    _, _, total, bound = loop([1 / first, 1, 1, 1], step, proceed)
+    return where(bound > 1e-15, math.nan, total / first)
 
 
 def series(x: Expr, coefficients: tuple[float, ...]) -> Expr:
