@@ -127,12 +127,18 @@ class Gev(Family):
             reach, size = exp(side * centre), minimum(width, steepest)
             return {"loc": end + side * reach, "scale": size * reach, "shape": side * size}
 
-        low, high = sample.minimum(x), sample.maximum(x)
-        loc, scale = guess_gumbel(x, sample)
+        low, mean, high = sample.minimum(x), sample.mean(x), sample.maximum(x)
+        # By rough forms of the moments, and widened until both extremes are plausible.
+        skewness = maximum(sample.skewness(x), -1)
+        shape = (skewness - 1.14) / (4.5 + 2.2 * maximum(skewness, 0))
+        offset = EULER + shape / (1 - shape)
+        scale = sample.spread(x) / (1.28 * exp(shape * (1.25 + 2 * shape)))
+        for extreme, y in ((low, -3), (high, 12)):
+            scale = maximum(scale, (extreme - mean) / (expm1_ratio(shape * y) * y - offset))
         return [
-            {"loc": loc, "scale": scale, "shape": 0},
+            {"loc": mean - offset * scale, "scale": scale, "shape": shape},
             ending_at(beyond(low, -0.2 * sample.typical(x - low)), 1, math.inf),
-            ending_at(beyond(high, 0.1 * (high - sample.mean(x))), -1, 0.8),
+            ending_at(beyond(high, 0.1 * (high - mean)), -1, 0.8),
         ]
 
     def irregularities(self) -> list[Irregularity]:

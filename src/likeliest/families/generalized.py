@@ -12,9 +12,11 @@ from ..expression import (
     equal,
     exp,
     expm1,
+    lift,
     log,
     log1p,
     maximum,
+    minimum,
     polynomial,
     sqrt,
     where,
@@ -136,18 +138,20 @@ class GeneralizedGamma(Family):
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         y = log(x)
-        centre, spread = sample.mean(y), sample.spread(y)
+        centre = sample.mean(y)
 
-        def leaning(q: float, reach: Expr) -> Start:
-            # At |q| = 2, w has mean ∓1.421 and spread 2.073. The short tail must reach the data.
-            sigma = maximum(spread / 2.073, reach / 2.8)
-            return {"mu": centre + 0.7105 * q * sigma, "sigma": sigma, "q": q}
+        def matched(q: Expr) -> Start:
+            # By rough forms of the moments, and widened until the short tail reaches the data.
+            offset = -q / 2 * sqrt(1 + 0.27 * q**2)
+            sigma = sample.spread(y) / sqrt(polynomial(q**2, [1, 0.6, 0.055]))
+            reach = where(q > 0, sample.maximum(y) - centre, centre - sample.minimum(y))
+            rise = 6 + 15 * abs(q)
+            room = rise * log1p_ratio(rise * abs(q)) + abs(offset)
+            sigma = maximum(sigma, reach / room)
+            return {"mu": centre - offset * sigma, "sigma": sigma, "q": q}
 
-        return [
-            {"mu": centre, "sigma": spread, "q": 0},
-            leaning(2, sample.maximum(y) - centre),
-            leaning(-2, centre - sample.minimum(y)),
-        ]
+        likeliest = minimum(maximum(-0.9 * sample.skewness(y), -1.5), 1.5)
+        return [matched(q) for q in (likeliest, lift(2.5), lift(-2.5))]
 
     def edges(self) -> list[Edge]:
         def edge(side: int, limit: Family, name: str) -> Edge:

@@ -11,6 +11,7 @@ from ..expression import (
     exp,
     log,
     log1p,
+    maximum,
     minimum,
     where,
 )
@@ -65,13 +66,13 @@ class Normal(Family):
         return "norm", (), {"loc": values[0], "scale": values[1]}
 
 
-def _robust(x: Expr, sample: Sample) -> tuple[Expr, Expr]:
-    """A centre and a width that outliers hardly move, by twice giving them a Cauchy's weights."""
+def _robust(x: Expr, sample: Sample) -> tuple[Expr, Expr, Expr]:
+    """A centre and a width that outliers hardly move, and the mean distance, which they do."""
     centre = sample.mean(x)
     for _ in range(2):
-        width = sample.typical(x - centre)
+        width, distance = sample.typical(x - centre), sample.mean(abs(x - centre))
         centre += sample.weighted(1 / (1 + ((x - centre) / width) ** 2)).mean(x - centre)
-    return centre, width
+    return centre, width, distance
 
 
 class StudentT(Family):
@@ -99,10 +100,12 @@ class StudentT(Family):
     def log_tails(self, x: Expr) -> Tails:
         df, z = self.df, (x - self.loc) / self.scale
         both, _ = log_beta_tails(df / 2, 0.5, df / (df + z**2), z**2 / (df + z**2))
-        # At the centre, the beta's derivatives are infinite and those of z² are 0.
-        bend = z**2 * (1 + 1 / df)
-        central = log(0.5 - exp(self._log_peak()) * mirrored(z < 0, z) * (1 - bend / 6))
-        return from_tail(z < 0, where(bend < 1e-7, central, both - LOG_2))
+        size, bend = mirrored(z < 0, z), z**2 * (1 + 1 / df)
+        # At the centre the beta's derivatives are infinite, and far out z² overflows.
+        central = log(0.5 - exp(self._log_peak()) * size * (1 - bend / 6))
+        far = self._log_peak() + (df - 1) / 2 * log(df) - df * log(size)
+        outer = where(size > 1e10 * (1 + df), far, both - LOG_2)
+        return from_tail(z < 0, where(bend < 1e-7, central, outer))
 
     def bulk(self) -> tuple[Expr, Expr]:
         return self.loc, self.scale
@@ -118,10 +121,12 @@ class StudentT(Family):
         return loc + scale * rng.standard_t(df, size)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        centre, width = _robust(x, sample)
+        centre, width, distance = _robust(x, sample)
+        # distance/width is 1.31 for a normal, and rises with 1/df.
+        heaviness = minimum(maximum(2 * (distance / width - 1.29), 0.05), 0.9)
         return [
-            {"df": 5, "loc": centre, "scale": 1.4 * width},
-            {"df": 0.8, "loc": centre, "scale": 0.5 * width},
+            {"df": 1 / heaviness, "loc": centre, "scale": 1.65 * width * exp(-0.8 * heaviness)},
+            {"df": 0.6, "loc": centre, "scale": 0.3 * width},
         ]
 
     def edges(self) -> list[Edge]:
@@ -159,7 +164,7 @@ class Cauchy(Family):
         return NAN
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        centre, width = _robust(x, sample)
+        centre, width, _ = _robust(x, sample)
         return [{"loc": centre + step * width, "scale": 0.7 * width} for step in (0, -1, 1)]
 
     def to_scipy(self, *values: float) -> InScipy:

@@ -33,6 +33,11 @@ class Sample:
     def spread(self, x: Expr) -> Expr:
         return sqrt(self.variance(x))
 
+    def skewness(self, x: Expr) -> Expr:
+        # In units of the range, which is known a pass earlier than the spread. Cubes overflow.
+        z = (x - self.mean(x)) * (1 / (self.maximum(x) - self.minimum(x)))
+        return self.mean(z**3) / self.mean(z**2) ** 1.5
+
     def typical(self, distance: Expr) -> Expr:
         """A mean of sizes that outliers hardly move, and that zeros do not pull to nothing."""
         return self.mean(sqrt(sqrt(abs(distance)))) ** 4

@@ -9,7 +9,9 @@ from ..expression import (
     Expr,
     exp,
     expm1,
+    lift,
     log,
+    maximum,
     minimum,
     nearest_whole,
     polynomial,
@@ -183,19 +185,19 @@ class VonMises(Family):
         return self.mu - math.tau * nearest_whole(self.mu / math.tau)
 
     def log_tails(self, x: Expr) -> Tails:
-        def falling(start: Expr, end: Expr) -> Expr:
-            width = 1 / (1 + sqrt(self.kappa) + self.kappa * sin(start))
-            log_f = VonMises(0, self.kappa).log_pdf
-            value = log_integral(log_f, start, end, width, needed=start < end)
-            return where(start < end, value, -math.inf)
-
-        # In distances from the mode, the tail without it runs from `near` to `far`.
-        # The density falls as far as π, and then rises again.
+        # Mirrored so that x is below the mode. Going down from x, the density falls as far as
+        # the point opposite the mode, and then rises again.
         lower = x < self._mode()
-        near, far = mirrored(lower, x - self._mode()), math.pi - mirrored(lower, self._mode())
-        down = falling(near, minimum(far, math.pi))
-        up = falling(math.tau - far, minimum(math.tau - near, math.pi))
-        return from_tail(lower, logaddexp(down, up))
+        x, mode = mirrored(~lower, x), mirrored(~lower, self._mode())
+
+        def falling(start: Expr, end: Expr, needed: Expr) -> Expr:
+            width = 1 / (1 + sqrt(self.kappa) + self.kappa * abs(sin(start - mode)))
+            return log_integral(VonMises(mode, self.kappa).log_pdf, start, end, width, needed)
+
+        first, opposite = lift(-math.pi), mode - math.pi
+        near = falling(x, maximum(first, opposite), x > opposite)
+        far = falling(first, minimum(x, opposite), opposite > first)
+        return from_tail(lower, logaddexp(near, far))
 
     def bulk(self) -> tuple[Expr, Expr]:
         return self._mode(), 1 / sqrt(1 + self.kappa)

@@ -127,8 +127,7 @@ class SkewNormal(Family):
         return loc + scale * leaning / (1 + shape**2) ** 0.5
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        mean, spread = sample.mean(x), sample.spread(x)
-        skewness = sample.mean(((x - mean) / spread) ** 3)
+        mean, spread, skewness = sample.mean(x), sample.spread(x), sample.skewness(x)
         # The squared distance from `loc` to the mean, in spreads.
         reach = (minimum(maximum(abs(skewness), 0.02), 0.85) / (2 - math.pi / 2)) ** (2 / 3)
         matched = sqrt(reach / (2 / math.pi * (1 + reach) - reach))
