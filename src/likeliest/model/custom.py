@@ -1,0 +1,49 @@
+"""A density or a mass that the user writes."""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+from ..expression import Expr, Operand, column, lift, substitute, walk
+from ..families import Argument, Distribution, Domain, Sample, Start, Support
+from .leaves import has_unknowns
+
+#: Stands for the response in the formula.
+VARIABLE = column(("variable",))
+
+
+class Custom(Distribution):
+    """Its arguments are its parameters, and the parts of its formula that hold covariates."""
+
+    single_peak = False
+
+    def __init__(
+        self, formulas: Sequence[Expr], includes: tuple[bool, bool], discrete: bool
+    ) -> None:
+        self._formulas, self._includes, self.discrete = tuple(formulas), includes, discrete
+        self.formula, low, high = formulas
+        self._support = Support(low, high, *includes)
+
+        def is_argument(expr: Expr) -> bool:
+            by_row = expr.per_row and VARIABLE not in expr.inputs
+            return by_row or (not expr.args and has_unknowns(expr))
+
+        nodes = walk(formulas, lambda expr: () if is_argument(expr) else expr.args)
+        self._values = list(filter(is_argument, nodes))
+
+    @property
+    def support(self) -> Support:
+        return self._support
+
+    @property
+    def arguments(self) -> list[Argument]:
+        return [Argument(f"part {k + 1}", value, Domain()) for k, value in enumerate(self._values)]
+
+    def map(self, change: Callable[[Expr], Expr]) -> Self:
+        changed = substitute(self._formulas, {value: change(value) for value in self._values})
+        return type(self)(changed, self._includes, self.discrete)
+
+    def log_pdf(self, x: Operand) -> Expr:
+        return substitute([self.formula], {VARIABLE: lift(x)})[0]
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        return [{}]

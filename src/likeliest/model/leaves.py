@@ -1,0 +1,67 @@
+"""The columns that formulas use. A plain one is named by a string; derived ones by these."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from ..expression import Expr, column
+from ..families.noise import Previous
+
+
+@dataclass(frozen=True)
+class Matches:
+    """1 where a column holds this label, else 0."""
+
+    column: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Part:
+    """The real or the imaginary part of a complex column."""
+
+    column: str
+    imaginary: bool
+
+
+@dataclass(frozen=True)
+class Codes:
+    """The position of each row's label among a column's levels."""
+
+    column: str
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`name[column]`: in each row, the parameter of that row's level."""
+
+    name: str
+    column: str
+
+    def parameter(self, level: str) -> str:
+        return f"{self.name}[{level}]"
+
+
+WEIGHT = column(("weight",))
+
+
+def unshifted(key: Hashable) -> Hashable:
+    return key.of if isinstance(key, Previous) else key
+
+
+def is_factor(leaf: Expr) -> bool:
+    return leaf.per_row and isinstance(unshifted(leaf.value), Factor)
+
+
+def is_unknown(leaf: Expr) -> bool:
+    """Whether an input stands for one parameter, or for a factor's."""
+    return is_factor(leaf) if leaf.per_row else isinstance(leaf.value, str)
+
+
+def has_unknowns(expr: Expr) -> bool:
+    return any(map(is_unknown, expr.inputs))
+
+
+def source(leaf: Expr) -> str | None:
+    """The column of the table that an input comes from."""
+    key = unshifted(leaf.value) if leaf.per_row else None
+    return key if isinstance(key, str) else getattr(key, "column", None)

@@ -1,0 +1,85 @@
+"""The numbers behind a model's columns."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ..data import Table
+from ..errors import DataError, listing
+from ..expression import Expr
+from ..families.noise import FIRST_ROW, Previous
+from ..kernel import Floats, evaluate
+from .leaves import Codes, Factor, Matches, Part
+from .model import Model
+
+
+class Values:
+    """Reads a model's columns from a table, in which samples begin at the rows `firsts`.
+
+    A column's name may also be a formula of other columns. A missing value is NaN.
+    """
+
+    def __init__(
+        self, model: Model, table: Table, firsts: Sequence[int] | np.ndarray = (0,)
+    ) -> None:
+        self.model, self.table, self.firsts = model, table, firsts
+
+    def column(self, key: Hashable) -> Floats:
+        table = self.table
+        match key:
+            case str():
+                return table.numbers(key)
+            case Part(name, imaginary):
+                numbers = table.complex_numbers(name)
+                return np.ascontiguousarray(numbers.imag if imaginary else numbers.real)
+            case Matches(name, label):
+                return self._matches(name, label)
+            case Codes(name):
+                return self._codes(name)
+            case Previous(of):
+                values = self.column(of)
+                return np.where(self.column(FIRST_ROW.value), values, np.roll(values, 1))
+            case Expr():
+                return self.formulas([key])[0]
+        assert key == FIRST_ROW.value, key
+        return np.isin(np.arange(table.rows), self.firsts).astype(float)
+
+    def inputs(self, formulas: Sequence[Expr], theta: Floats | None = None) -> dict[Expr, Floats]:
+        """What `evaluate` needs for these formulas, with the parameters at `theta`."""
+        found = {}
+        for leaf in {leaf for formula in formulas for leaf in formula.inputs}:
+            key = leaf.value.of if isinstance(leaf.value, Previous) else leaf.value
+            if isinstance(key, Factor):
+                assert theta is not None
+                codes = Codes(key.column) if key is leaf.value else Previous(Codes(key.column))
+                first = self.model.names.index(key.parameter(self.model.levels[key.column][0]))
+                found[leaf] = np.append(theta, np.nan)[self._indices(codes, first)]
+            elif leaf.per_row:
+                found[leaf] = self.column(leaf.value)
+            elif theta is not None and leaf in self.model.positions:
+                found[leaf] = theta[self.model.positions[leaf]]
+        return found
+
+    def formulas(self, formulas: Sequence[Expr], theta: Floats | None = None) -> Floats:
+        """Each formula's value in each row."""
+        values = evaluate(formulas, self.inputs(formulas, theta))
+        return values if values.ndim == 2 else np.repeat(values[:, None], self.table.rows, axis=1)
+
+    def _indices(self, codes: Hashable, first: int) -> np.ndarray:
+        return np.nan_to_num(self.column(codes) + first, nan=-1).astype(int)
+
+    def _matches(self, name: str, label: str) -> Floats:
+        labels, codes = self.table.levels(name)
+        same = [each.strip().casefold() == label.strip().casefold() for each in labels]
+        if len(labels) > 1 and not any(same):
+            raise DataError(f'`{name}` is never "{label}". Its values are {listing(labels)}.')
+        return np.array([*same, np.nan])[codes]
+
+    def _codes(self, name: str) -> Floats:
+        labels, codes = self.table.levels(name)
+        known = {label: code for code, label in enumerate(self.model.levels[name])}
+        for code, label in enumerate(labels):
+            if label not in known:
+                place = self.table.place(int(np.argmax(codes == code)))
+                raise DataError(f"`{name}` is `{label}` in {place}, a level that the model lacks.")
+        return np.array([*(known[label] for label in labels), np.nan])[codes]
