@@ -48,6 +48,7 @@ def log_tails(distribution: Distribution, x: Expr) -> Tails:
     def tail(lower: Expr) -> Expr:
         end = where(lower, extent.low, extent.high)
         if distribution.discrete:
+            end = where(x + 1 > x, end, x)  # floats this large cannot count
             return log_sum(log_pdf, where(lower, x, x + 1), end, where(lower, -1, 1))
         return log_integral(log_pdf, x, end, width)
 
@@ -88,6 +89,7 @@ def quantile(distribution: Distribution, p: Expr, q: Expr) -> Expr:
     target, extent = where(p < q, log(p), -log(q)), distribution.extent
     if distribution.discrete:  # so that rounding does not pass over a step that p equals
         target = target * where(p < q, 1 + 1e-13, 1 - 1e-13)
+    target = where(q <= 0, NAN, target)  # or the search would run through all the floats
     found = invert(
         rising, target, *distribution.bulk(), extent.low, extent.high, distribution.discrete
     )
