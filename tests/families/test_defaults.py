@@ -1,12 +1,13 @@
 """What any distribution gets from its density alone, and the probability of an interval."""
 
 import math
+from functools import partial
 
 import mpmath
 import numpy as np
 import pytest
 from families.bench import Bench, P, Q, X, typical
-from families.textbook import DENSITIES
+from families.textbook import exact_density
 from numpy.testing import assert_allclose
 
 from likeliest.expression import INFINITY, MINUS_INFINITY, ZERO, column, jet, lift, symbol
@@ -61,19 +62,18 @@ def test_intervals_and_their_derivatives_against_mpmath(name, values, intervals)
     bench = Bench(name)
     low, high = bench.summary(values)[:2]
     formulas = jet(bench.family.log_between(A, B), bench.columns[-1:])
+
+    def log_mass(a, b, last):
+        density = partial(exact_density, name, (*values[:-1], last))
+        a, b = max(a, low - bench.family.discrete), min(b, high)
+        if bench.family.discrete:
+            return mpmath.log(sum(map(density, range(math.floor(a) + 1, math.floor(b) + 1))))
+        scale = density(a / 2 + b / 2 if math.isfinite(b - a) else min(abs(a), abs(b)))
+        return mpmath.log(mpmath.quad(lambda x: density(x) / scale, [a, b]).real * scale)
+
     for a, b in intervals:
-
-        def log_mass(last, a=max(a, low - bench.family.discrete), b=min(b, high)):
-            def density(x):
-                return DENSITIES[name](mpmath.mpf(x), *map(mpmath.mpf, values[:-1]), last)
-
-            if bench.family.discrete:
-                return mpmath.log(sum(map(density, range(math.floor(a) + 1, math.floor(b) + 1))))
-            scale = density(a / 2 + b / 2 if math.isfinite(b - a) else min(abs(a), abs(b)))
-            return mpmath.log(mpmath.quad(lambda x: density(x) / scale, [a, b]).real * scale)
-
         h = mpmath.mpf(values[-1]) * 1e-15
-        before, at, after = (log_mass(values[-1] + k * h) for k in (-1, 0, 1))
+        before, at, after = (log_mass(a, b, values[-1] + k * h) for k in (-1, 0, 1))
         true = np.array([at, (after - before) / (2 * h), (after - 2 * at + before) / h**2], float)
         found = bench.evaluate(formulas, values, a=a, b=b)
         assert_allclose(found[0], true[0], rtol=1e-11)

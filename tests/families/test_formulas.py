@@ -1,9 +1,11 @@
 """Densities, tails, quantiles, moments and samplers against SciPy and mpmath."""
 
+from functools import partial
+
 import mpmath
 import numpy as np
 from families.bench import Bench, every_family, generator, typical
-from families.textbook import DENSITIES, EXTREMES
+from families.textbook import DENSITIES, EXTREMES, exact_density
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -165,10 +167,7 @@ def add_tail(mass, first, last, step):
 def test_far_tails_and_extreme_shapes_against_mpmath(name):
     bench = Bench(name)
     for values in cases(name, 1):
-
-        def density(x, exact=tuple(map(mpmath.mpf, values))):
-            return DENSITIES[name](x, *exact)
-
+        density = partial(exact_density, name, values)
         low, high = bench.summary(values)[:2]
         for x, lower in zip(*far_points(bench, values), strict=True):
             log_pdf, *tails = bench.logs(values, x)

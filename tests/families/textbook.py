@@ -82,6 +82,7 @@ DENSITIES = {
     "gev": _gev,
     "gpd": lambda x, s, k: _reduced(x / s, k) ** (k + 1) / s,
     "pareto": lambda x, a, s: a / x * (s / x) ** a,
+    "frechet": lambda x, a, s: _weibull(1 / x, a, 1 / s) / x**2,
     "rayleigh": lambda x, s: _weibull(x, 2, s * sqrt(2)),
     "rice": lambda x, v, s: x / s**2 * exp(-(x**2 + v**2) / (2 * s**2)) * besseli(0, x * v / s**2),
     "nakagami": lambda x, m, w: 2 * x * _gamma(x**2, m, w / m),
@@ -114,6 +115,7 @@ EXTREMES = {
     "gamma3": [(1e6, 1e-3, -1e3)],
     "gev": [(0, 1, 0), (0, 1, 1e-9), (0, 1, -0.9), (0, 1, 4)],
     "gpd": [(1, 0), (1, -1e-9), (1, -0.9), (1, 4)],
+    "frechet": [(0.1, 1), (50, 3)],
     "rice": [(0, 1), (1e-3, 1), (1e5, 1)],
     "nakagami": [(0.05, 1), (1e8, 2)],
     "von_mises": [(0, 2), (1, 1e-4), (3.1, 500), (-1, 1e8)],
@@ -124,3 +126,7 @@ EXTREMES = {
     "geometric": [(1e-10,)],
     "negative_binomial": [(5, 1e8), (3, 0.01), (1e9, 50)],
 }
+
+
+def exact_density(name, values, x):
+    return DENSITIES[name](mpf(x), *map(mpf, values))

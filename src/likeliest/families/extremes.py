@@ -17,9 +17,10 @@ from ..expression import (
 from ..special import (
     expm1_ratio,
     log1p_ratio,
+    loggamma,
 )
 from .distribution import Irregularity, Start, Tails
-from .domains import Domain, Support, positive, real
+from .domains import POSITIVE, Domain, Support, positive, real
 from .family import Family, InScipy
 from .forms import (
     EULER,
@@ -233,3 +234,36 @@ class Pareto(Family):
 
     def to_scipy(self, *values: float) -> InScipy:
         return "pareto", values[:1], {"scale": values[1]}
+
+
+class Frechet(Family):
+    """The largest of many values whose tail falls as a power."""
+
+    shape = positive(typical=(0.5, 20))
+    scale = positive(typical=(1e-3, 1e3), role="scale")
+    support = POSITIVE
+    in_r = "evd::dfrechet(x, 0, scale, shape)"
+
+    def log_pdf(self, x: Expr) -> Expr:
+        y = log_ratio(x, self.scale)
+        return log(self.shape) - log(self.scale) - (self.shape + 1) * y - exp(-self.shape * y)
+
+    def log_tails(self, x: Expr) -> Tails:
+        return Gumbel(0, 1).log_tails(self.shape * log_ratio(x, self.scale))
+
+    def quantile(self, p: Expr, q: Expr) -> Expr:
+        return self.scale * exp(Gumbel(0, 1).quantile(p, q) / self.shape)
+
+    def mean(self) -> Expr:
+        return where(self.shape > 1, self.scale * exp(loggamma(1 - 1 / self.shape)), NAN)
+
+    def variance(self) -> Expr:
+        variance = (self.scale / self.shape) ** 2 * gev_variance(1 / self.shape)
+        return where(self.shape > 2, variance, NAN)
+
+    def starts(self, x: Expr, sample: Sample) -> list[Start]:
+        centre, width = guess_gumbel(log(x), sample)
+        return [{"shape": 1 / width, "scale": exp(centre)}]
+
+    def to_scipy(self, *values: float) -> InScipy:
+        return "invweibull", values[:1], {"scale": values[1]}
