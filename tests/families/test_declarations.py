@@ -6,7 +6,7 @@ from families.bench import Bench, P, Q, X, every_family, generator, typical
 from families.textbook import DENSITIES
 from numpy.testing import assert_allclose
 
-from likeliest.expression import ONE, column, lift
+from likeliest.expression import ONE, column, exp, lift
 from likeliest.families import FAMILIES, Sample
 
 EDGES = [(name, k) for name in DENSITIES for k in range(len(Bench(name).family.edges()))]
@@ -79,12 +79,14 @@ def test_an_edge_is_approached_from_inside(name, index):
         0
     ]
     guess = limit.starts(X, Sample())[0]
-    formulas = [near.log_pdf(X) - limit.log_pdf(X), near.log_above(X) - limit.log_above(X)]
+    formulas = [
+        near.log_pdf(X) - limit.log_pdf(X),
+        exp(near.log_above(X)) - exp(limit.log_above(X)),
+    ]
     formulas += [lift(way[each]) for each in edge.limits]
-    with np.errstate(invalid="ignore"):
-        coarse, fine = (bench.evaluate(formulas, values, x=x, distance=d) for d in (1e-3, 1e-6))
+    coarse, fine = (bench.evaluate(formulas, values, x=x, distance=d) for d in (1e-3, 1e-6))
     assert abs(fine[0]).max() < min(1e-3, 0.02 * abs(coarse[0]).max())
-    assert np.nanmax(abs(fine[1])) < 1e-3
+    assert abs(fine[1]).max() < 1e-3
     for end, before, after in zip(edge.limits.values(), coarse[2:, 0], fine[2:, 0], strict=True):
         assert after / before < 1 if end == 0 else np.sign(end) * (after - before) > 0
     assert np.isfinite(bench.evaluate(list(map(lift, guess.values())), values, x=x)).all()

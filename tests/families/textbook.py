@@ -1,5 +1,7 @@
 """Each family's density as books give it, for mpmath. They share no code with the package."""
 
+from functools import cache
+
 from mpmath import (
     besseli,
     beta,
@@ -54,6 +56,15 @@ def _student_t(x, df, loc, scale):
     return fall / (scale * sqrt(df) * beta(df / 2, 0.5))
 
 
+@cache
+def _com_poisson_sum(rate, nu):
+    total, term, k = 0, mpf(1), 0
+    while term > 1e-80 * total:
+        total, k = total + term, k + 1
+        term *= rate / mpf(k) ** nu
+    return total
+
+
 DENSITIES = {
     "normal": npdf,
     "student_t": _student_t,
@@ -93,6 +104,7 @@ DENSITIES = {
     "binomial": lambda k, n, p: binomial(n, k) * p**k * (1 - p) ** (n - k),
     "beta_binomial": lambda k, n, a, b: binomial(n, k) * beta(k + a, n - k + b) / beta(a, b),
     "poisson": lambda k, rate: rate**k * exp(-rate) / factorial(k),
+    "com_poisson": lambda k, r, nu: r**k / factorial(k) ** nu / _com_poisson_sum(r, nu),
     "geometric": lambda k, p: p * (1 - p) ** (k - 1),
     "negative_binomial": lambda k, m, r: (
         binomial(k + r - 1, k) * (r / (r + m)) ** r * (m / (r + m)) ** k
@@ -123,6 +135,7 @@ EXTREMES = {
     "binomial": [(1e12, 0.3), (1e9, 1e-8)],
     "beta_binomial": [(30, 1e8, 2e8), (30, 0.01, 0.02)],
     "poisson": [(1e-8,), (1e12,)],
+    "com_poisson": [(0.5, 1e-6), (1e4, 2)],
     "geometric": [(1e-10,)],
     "negative_binomial": [(5, 1e8), (3, 0.01), (1e9, 50)],
 }

@@ -2,6 +2,7 @@
 
 from . import (  # noqa: F401
     bounded,
+    com_poisson,
     counts,
     extremes,
     generalized,
