@@ -142,6 +142,15 @@ class Truncated(Wrapper):
         low, high = _higher(inner.low, self.lower), _lower(inner.high, self.upper)
         return _Combined(low, high, lambda x: inner.holds(x) & window.holds(x))
 
+    @property
+    def extent(self) -> Support:
+        inner = self.base.extent
+        return Support(_higher(inner.low, self.lower), _lower(inner.high, self.upper), True, True)
+
+    def bulk(self) -> tuple[Expr, Expr]:
+        centre, width = self.base.bulk()
+        return centre, minimum(width, (self.upper - self.lower) / 2)
+
     def _log_kept(self) -> Expr:
         return log_within(self.base, self.lower, self.upper)
 
@@ -233,6 +242,12 @@ class Mixture(Wrapper):
             reduce(maximum, [support.high for support in each]),
             lambda x: reduce(Expr.__or__, dict.fromkeys(support.holds(x) for support in each)),
         )
+
+    @property
+    def extent(self) -> Support:
+        each = [part.extent for part in self.parts]
+        lows, highs = [extent.low for extent in each], [extent.high for extent in each]
+        return Support(reduce(minimum, lows), reduce(maximum, highs), True, True)
 
     def log_shares(self, log_part: Callable[[Distribution], Expr]) -> list[Expr]:
         """Each component's contribution to a density or a probability."""

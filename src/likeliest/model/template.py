@@ -1,0 +1,77 @@
+"""A distribution with slots in place of its arguments, so that one kernel serves many models."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from ..expression import Expr, Op, column, symbol
+from ..expression.tree import NUMBER
+from ..families import Distribution
+from ..kernel import Floats, evaluate
+from .values import Values
+
+#: What fills each slot: one number for a symbol, and one a row for a column.
+Filling = Mapping[Expr, Floats]
+
+
+class Slots:
+    """Hands out a symbol for a formula that all rows share, and a column for any other."""
+
+    def __init__(self, links: Sequence[Op] = ()) -> None:
+        self.formulas: dict[Expr, Expr] = {}
+        #: Functions that stay outside their slot, since families have stable forms for them.
+        self._links = links
+
+    def __call__(self, formula: Expr) -> Expr:
+        if formula.op is NUMBER and math.isinf(formula.value):
+            return formula
+        if formula.op in self._links:
+            return formula.op(self(formula.args[0]))
+        slot = (column if formula.per_row else symbol)(("slot", len(self.formulas)))
+        self.formulas[slot] = formula
+        return slot
+
+    def fill(self, values: Values, theta: Floats) -> Filling:
+        found = compute(list(self.formulas.values()), values, theta)
+        return dict(zip(self.formulas, found, strict=True))
+
+
+@lru_cache(maxsize=256)
+def template(distribution: Distribution) -> tuple[Distribution, Slots]:
+    slots = Slots()
+    return distribution.map(slots), slots
+
+
+def compute(formulas: Sequence[Expr], values: Values, theta: Floats) -> list[Floats]:
+    """Each formula's values: one a row, or just one if the rows do not differ."""
+    return each_of(formulas, values.inputs(formulas, theta))
+
+
+def each_of(formulas: Sequence[Expr], inputs: Filling) -> list[Floats]:
+    found = {each: np.float64(each.value) for each in formulas if each.op is NUMBER} | {**inputs}
+    for per_row in (False, True):
+        if group := [each for each in formulas if each.per_row == per_row and each not in found]:
+            found.update(zip(group, evaluate(group, inputs), strict=True))
+    return [np.asarray(found[each]) for each in formulas]
+
+
+def take(filling: Filling, rows: np.ndarray) -> dict[Expr, Floats]:
+    return {slot: value[rows] if slot.per_row else value for slot, value in filling.items()}
+
+
+def distinct(filling: Filling) -> tuple[Filling, int, np.ndarray]:
+    """The rows that differ, their number, and which of them each row is."""
+    columns = _varying(filling.values())
+    if not columns:
+        return take(filling, np.zeros(1, int)), 1, np.zeros(1, int)
+    order = np.lexsort(columns)
+    is_new = np.r_[True, np.any([each[order[1:]] != each[order[:-1]] for each in columns], 0)]
+    which = np.empty_like(order)
+    which[order] = np.cumsum(is_new) - 1
+    return take(filling, order[is_new]), int(is_new.sum()), which
+
+
+def _varying(values: Iterable[Floats]) -> list[Floats]:
+    return [each for each in values if each.ndim and (each != each[0]).any()]
