@@ -144,10 +144,8 @@ def integrate_tail(density, x, end, width):
         return refined(a, middle, left, depth + 1) + refined(middle, b, right, depth + 1)
 
     total, a, b = 0, 0, 2
-    # Toward a finite end the density may rise again.
-    while (part := refined(a, b, panel(a, b))) > 1e-11 or a * width < 10 * abs(
-        end - x
-    ) < mpmath.inf:
+    circular = abs(end) == np.pi  # then the density may rise again
+    while (part := refined(a, b, panel(a, b))) > 1e-11 or (circular and a * width < 10 * length):
         total, a, b = total + part, b, 3 * b
     return (total + part) * width * peak
 
