@@ -50,6 +50,14 @@ def presence_checks(model: Model) -> Iterator[Check]:
             yield Check(equal(leaf, leaf) if leaf in limits else is_finite(leaf), [leaf], _absent)
 
 
+def missing_rows(model: Model, values: Values) -> np.ndarray:
+    """The rows that lack a value which the model needs."""
+    missing = np.zeros(values.table.rows, bool)
+    for check in presence_checks(model):
+        missing |= np.isnan(values.column(check.shown[0].value))
+    return missing
+
+
 def _absent(value: float) -> str:
     if math.isnan(value):
         return '. Fill it in, or leave such rows out with missing="drop" (--missing drop).'

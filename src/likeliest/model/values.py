@@ -7,6 +7,7 @@ import numpy as np
 from ..data import Table
 from ..errors import DataError, listing
 from ..expression import Expr
+from ..expression.tree import COLUMN
 from ..families.noise import FIRST_ROW, Previous
 from ..kernel import Floats, evaluate
 from .leaves import Codes, Factor, Matches, Part
@@ -40,6 +41,8 @@ class Values:
                 values = self.column(of)
                 return np.where(self.column(FIRST_ROW.value), values, np.roll(values, 1))
             case Expr():
+                if key.op is COLUMN:
+                    return self.column(key.value)
                 return self.formulas([key])[0]
         assert key == FIRST_ROW.value, key
         return np.isin(np.arange(table.rows), self.firsts).astype(float)

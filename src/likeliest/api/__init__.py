@@ -1,0 +1,1 @@
+"""What users call: thin functions and results over the stages beneath."""

@@ -1,0 +1,59 @@
+"""`fit` and `fit_many`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..data import as_batch, as_table
+from ..fitting import fit_batch, fit_table
+from ..solver import capped
+from .fit import Fit
+from .fits import Fits
+
+
+def fit(
+    model: str,
+    data: Any,
+    start: Mapping[str, float] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    weights: Any = None,
+    missing: str = "error",
+    threads: int | None = None,
+) -> Fit:
+    """Find the maximum of a model's likelihood, or raise an error that says why there is none.
+
+    Args:
+        model: One line of the model language, such as `"x ~ normal(A, sqrt(A)); A > 0"`.
+        data: The response alone as an array, or a table: a dict, pandas, Polars or Arrow.
+        start: Starting values for some parameters. None is needed.
+        fixed: Values at which to hold some parameters.
+        weights: How often each row occurred: an array, or a column's name.
+        missing: `"drop"` leaves out rows with missing values, which are otherwise an error.
+        threads: The most threads to use. It never changes the result.
+    """
+    if threads is not None:
+        with capped(threads):
+            return fit(model, data, start, fixed, weights, missing)
+    return Fit(fit_table(model, as_table(data), start, fixed, weights, missing))
+
+
+def fit_many(
+    model: str,
+    data: Any,
+    by: str | Sequence[str] | None = None,
+    start: Mapping[str, float] | None = None,
+    fixed: Mapping[str, float] | None = None,
+    weights: Any = None,
+    missing: str = "error",
+    threads: int | None = None,
+) -> Fits:
+    """Fit one model to many samples. A sample that fails has its reason, and the rest go on.
+
+    Args:
+        model: As for `fit`, like the other options.
+        data: A 2-D array with one sample a row; a list of arrays; a dict of those, in which
+            1-D columns are shared by all samples; or a table, with `by`.
+        by: The column or columns that say which sample a row of a table belongs to.
+    """
+    batch = as_batch(data, by)
+    with capped(threads):
+        return Fits(fit_batch(model, batch, start, fixed, weights, missing), batch.keys)

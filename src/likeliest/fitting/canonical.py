@@ -1,0 +1,91 @@
+"""Among equivalent maxima, the one to report; and where standard errors do not hold."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..errors import listing
+from ..expression import walk
+from ..kernel import Floats, Program
+from ..model import Model
+from .climbs import packed, unpacked
+from .solutions import Solutions, Verdict
+
+
+def wrap_angles(solutions: Solutions) -> None:
+    """Into (-π, π], for a period of 2π."""
+    problem = solutions.problem
+    for k, each in enumerate(problem.model.parameters):
+        if (
+            each.period
+            and each.low == -np.inf
+            and each.high == np.inf
+            and not problem.request.is_fixed[k]
+        ):
+            angles = solutions.theta[:, k]
+            angles -= each.period * np.ceil(angles / each.period - 0.5)
+
+
+def transform(
+    solutions: Solutions, samples: np.ndarray, matrix: Floats, shift: Floats | float = 0.0
+) -> None:
+    """Move some samples' estimates to `matrix @ theta + shift`, and their covariances with them."""
+    solutions.theta[samples] = solutions.theta[samples] @ matrix.T + shift
+    covariance = unpacked(solutions.triangle[samples], len(matrix))
+    solutions.triangle[samples] = packed(matrix @ covariance @ matrix.T)
+
+
+@lru_cache(maxsize=128)
+def _irregular_program(model: Model) -> tuple[Program, list[int]] | None:
+    conditions = [each.when for each in model.distribution.irregularities()]
+    if not conditions or any(each.per_row for each in conditions):
+        return None
+    read = [leaf for leaf in walk(conditions) if leaf in model.positions]
+    return Program(conditions, read, []), [model.positions[leaf] for leaf in read]
+
+
+def mark_irregular(solutions: Solutions) -> None:
+    problem, model = solutions.problem, solutions.problem.model
+    if compiled := _irregular_program(model):
+        program, read = compiled
+        flags = problem.rows.run(program, solutions.theta[:, read]) > 0
+    elif (
+        conditions := [each.when for each in model.distribution.irregularities()]
+        if model.covariates
+        else []
+    ):
+        flags = np.array([
+            problem.alone(k).values.formulas(conditions, theta).any(axis=1)
+            for k, theta in enumerate(solutions.theta)
+        ])  # fmt: skip
+    else:
+        return
+    if not flags.any():
+        return
+    for kind, flagged in enumerate(flags.T):
+        for verdict, samples in solutions.by_verdict().items():
+            if verdict.status != "failed" and verdict.limit is None:
+                fixed = tuple(problem.request.is_fixed.tolist())
+                solutions.verdicts[samples[flagged[samples]]] = _irregular_verdict(
+                    model, kind, fixed, verdict
+                )
+
+
+@lru_cache(maxsize=1024)
+def _irregular_verdict(
+    model: Model, kind: int, fixed: tuple[bool, ...], verdict: Verdict
+) -> Verdict:
+    irregularity = model.distribution.irregularities()[kind]
+    values = [
+        each.value for each in model.distribution.arguments if each.name in irregularity.arguments
+    ]
+    names = [
+        each.name for each, is_fixed in zip(model.parameters, fixed, strict=True)
+        if not is_fixed and each.name not in verdict.irregular and any(each.leaf in value.inputs for value in values)
+    ]  # fmt: skip
+    if not names:
+        return verdict
+    reason = irregularity.reason.rstrip(".")
+    remarks = f"{verdict.remarks} There is no standard error for {listing(names)}, since the model is not regular: {reason}."
+    return replace(verdict, remarks=remarks.strip(), irregular=(*verdict.irregular, *names))

@@ -1,0 +1,84 @@
+"""Where the solver's climbs ended, for each sample."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernel import Floats
+from ..solver.native.layout import ESTIMATES, LOGLIK, STRAY_ENDING, STRAY_LOGLIK
+
+
+def margin(loglik: Floats) -> Floats:
+    """Log-likelihoods closer than this count as equal."""
+    return 1e-7 + 1e-12 * np.minimum(abs(loglik), 1e300)
+
+
+@dataclass(frozen=True)
+class Climbs:
+    """The highest verified maximum, and the stray: the highest end that was not verified.
+
+    Either has a log-likelihood of -inf if there is none.
+    """
+
+    table: Floats
+    width: int
+
+    @property
+    def loglik(self) -> Floats:
+        return self.table[:, LOGLIK]
+
+    @property
+    def theta(self) -> Floats:
+        return self.table[:, ESTIMATES : ESTIMATES + self.width]
+
+    @property
+    def covariance(self) -> Floats:
+        """The lower triangle, row by row."""
+        return self.table[:, ESTIMATES + 2 * self.width :]
+
+    @property
+    def stray_loglik(self) -> Floats:
+        return self.table[:, STRAY_LOGLIK]
+
+    @property
+    def stray_ending(self) -> Floats:
+        return self.table[:, STRAY_ENDING]
+
+    @property
+    def stray(self) -> Floats:
+        return self.table[:, ESTIMATES + self.width : ESTIMATES + 2 * self.width]
+
+    @property
+    def found(self) -> np.ndarray:
+        return self.loglik > -np.inf
+
+    @property
+    def highest(self) -> Floats:
+        """The highest point reached, verified or not."""
+        return np.where((self.loglik >= self.stray_loglik)[:, None], self.theta, self.stray)
+
+    def select(self, samples: np.ndarray | list[int]) -> Climbs:
+        return Climbs(self.table[samples], self.width)
+
+    def absorb(self, other: Climbs, samples: np.ndarray | list[int] | None = None) -> None:
+        """Take over the other's ends where they are higher. Among equal maxima, ours stands."""
+        own = np.arange(len(self.table)) if samples is None else np.asarray(samples)
+        higher = other.loglik - 0.01 * margin(other.loglik) > self.loglik[own]
+        for name in ("theta", "covariance", "loglik"):
+            getattr(self, name)[own[higher]] = getattr(other, name)[higher]
+        higher = other.stray_loglik > self.stray_loglik[own]
+        for name in ("stray", "stray_ending", "stray_loglik"):
+            getattr(self, name)[own[higher]] = getattr(other, name)[higher]
+
+
+def unpacked(triangle: Floats, width: int) -> Floats:
+    """Symmetric matrices from their lower triangles, along the last axis."""
+    index = np.arange(width)
+    larger = np.maximum.outer(index, index)
+    return triangle[..., larger * (larger + 1) // 2 + np.minimum.outer(index, index)]
+
+
+def packed(matrices: Floats) -> Floats:
+    return matrices[(..., *np.tril_indices(matrices.shape[-1]))]

@@ -1,0 +1,209 @@
+"""The edges of a model: its bounds, and the simpler models that its family approaches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..expression import Expr, lift, symbol, walk
+from ..families import Edge
+from ..kernel import Floats, Program
+from ..likelihood.starts import population
+from ..model import Model
+from .climbs import Climbs, packed, unpacked
+from .problem import Problem
+from .solutions import Solutions, Verdict
+
+_DISTANCE = symbol(("distance",))
+#: How close to a simpler model the search looks for a way up from it.
+_DISTANCES = (0.1, 0.003)
+
+Solve = Callable[[Problem], Solutions]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """The best point on one edge, for some samples, and starts just inside it."""
+
+    samples: np.ndarray
+    solutions: Solutions
+    inside: Callable[[np.ndarray], Floats]
+    #: The parameters to hold at first when climbing from there.
+    held: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    model: Model
+    values: dict[str, float]
+    edge: Edge
+
+
+@lru_cache(maxsize=256)
+def limits_of(model: Model) -> list[Limit]:
+    """The family's edges that this model can reach: those whose arguments are parameters used nowhere else."""
+    arguments = {each.name: each.value for each in model.distribution.arguments}
+
+    def is_own(name: str) -> bool:
+        value = arguments[name]
+        others = [each for key, each in arguments.items() if key != name]
+        return (
+            not value.args
+            and not value.per_row
+            and value in model.positions
+            and value not in walk(others)
+        )
+
+    found = []
+    for edge in model.distribution.edges():
+        if all(map(is_own, edge.limits)):
+            values = {arguments[name].value: limit for name, limit in edge.limits.items()}
+            low_high = (model.bounds.get(name, (-np.inf, np.inf)) for name in values)
+            if all(
+                low <= limit <= high
+                for (low, high), limit in zip(low_high, values.values(), strict=True)
+            ):
+                kept = {name: ends for name, ends in model.bounds.items() if name not in values}
+                found.append(
+                    Limit(replace(model, distribution=edge.becomes, bounds=kept), values, edge)
+                )
+    return found
+
+
+@lru_cache(maxsize=256)
+def _way_back(model: Model, limit: Limit) -> tuple[list[int], Program, list[int]]:
+    """The parameters that leave a limit, a kernel for their values, and the parameters it reads."""
+    arguments = {each.name: each.value for each in model.distribution.arguments}
+    moved: dict[Expr, Expr] = {
+        arguments[name]: lift(value)
+        for name, value in limit.edge.inside(_DISTANCE).items()
+        if arguments[name] in model.positions and not lift(value).per_row
+    }
+    read = [leaf for leaf in walk(moved.values()) if leaf in model.positions]
+    program = Program(list(moved.values()), [_DISTANCE, *read], [])
+    return (
+        [model.positions[leaf] for leaf in moved],
+        program,
+        [model.positions[leaf] for leaf in read],
+    )
+
+
+def limit_candidates(problem: Problem, solve: Solve) -> Iterator[Candidate]:
+    model, width = problem.model, problem.likelihood.width
+    for limit in limits_of(model):
+        running = np.array([name in limit.values for name in model.names])
+        if (problem.lower == problem.upper)[0, running].any():
+            continue
+        own = np.array([model.names.index(name) for name in limit.model.names], int)
+        simpler = problem.for_model(limit.model)
+        simpler = simpler.holding((problem.lower == problem.upper)[0, own], problem.lower[:, own])
+        solved, solutions = solve(simpler), Solutions.blank(problem)
+        solutions.theta[:, own], solutions.loglik[:] = solved.theta, solved.loglik
+        covariance = np.zeros((problem.count, width, width))
+        covariance[:, own[:, None], own] = unpacked(solved.triangle, len(own))
+        solutions.triangle[:] = packed(covariance)
+        for verdict, samples in solved.by_verdict().items():
+            solutions.verdicts[samples] = _limit_verdict(limit, verdict)
+
+        def inside(
+            chosen: np.ndarray, limit: Limit = limit, theta: Floats = solutions.theta
+        ) -> Floats:
+            moved, program, read = _way_back(model, limit)
+            starts = theta[chosen].repeat(len(_DISTANCES), axis=0)
+            inputs = np.column_stack([np.tile(_DISTANCES, len(chosen)), starts[:, read]])
+            starts[:, moved] = problem.rows.select(chosen.repeat(len(_DISTANCES))).run(
+                program, inputs
+            )
+            return starts.reshape(len(chosen), len(_DISTANCES), width)
+
+        first = np.arange(width) == model.names.index(next(iter(limit.values)))
+        yield Candidate(np.arange(problem.count), solutions, inside, first)
+
+
+@lru_cache(maxsize=1024)
+def _limit_verdict(limit: Limit, inner: Verdict) -> Verdict:
+    moves = " and ".join(f"`{name}` goes to {value:g}" for name, value in limit.values.items())
+    remarks = f"The likelihood is highest as {moves}, where the model becomes {limit.edge.name}. {inner.remarks}"
+    limits = {**inner.limits, **limit.values}
+    return replace(
+        inner,
+        status="boundary",
+        remarks=remarks.strip(),
+        limit=inner.limit or limit.model,
+        limits=limits,
+    )
+
+
+def _attained(model: Model) -> np.ndarray:
+    """By side and parameter: whether the data, not the user, may set that bound."""
+    support = population(model.distribution).support
+    ends = (support.includes_high, support.high), (support.includes_low, support.low)
+    return np.array(
+        [[included and each.leaf is end for each in model.parameters] for included, end in ends],
+        bool,
+    )
+
+
+def bound_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
+    """Pin the parameters that a climb has driven against a bound which they may take."""
+    model = problem.model
+    closed = np.array([each.closed for each in model.parameters], bool).reshape(
+        -1, 2
+    ).T | _attained(model)
+    if not closed.any():
+        return
+    problem = problem.with_starts()
+    ends = np.stack([problem.lower, problem.upper], axis=1)
+    with np.errstate(invalid="ignore"):
+        room = abs(problem.starts[:, :1] - ends)
+        near = abs(climbs.stray[:, None] - ends) <= np.maximum(1e-3 * room, 1e-13 * abs(ends))
+    near &= (
+        closed
+        & np.isfinite(ends)
+        & (ends[:, :1] < ends[:, 1:])
+        & (climbs.stray_loglik > -np.inf)[:, None, None]
+    )
+    patterns, which = np.unique(near.reshape(problem.count, -1), axis=0, return_inverse=True)
+    for k, pattern in enumerate(patterns.reshape(-1, 2, len(model.names))):
+        if not pattern.any():
+            continue
+        samples, pinned = np.flatnonzero(which.ravel() == k), pattern.any(axis=0)
+        at_bound = np.where(pattern[0], ends[samples, 0], ends[samples, 1])
+        part = problem.select(samples).holding(pinned, at_bound)
+        part.starts[:, 0] = climbs.stray[samples]
+        solutions = solve(part)
+        for verdict, own in solutions.by_verdict().items():
+            solutions.verdicts[own] = _bound_verdict(model, pattern, at_bound[own[0]], verdict)
+
+        def inside(
+            chosen: np.ndarray,
+            samples: np.ndarray = samples,
+            theta: Floats = solutions.theta,
+            pinned: np.ndarray = pinned,
+        ) -> Floats:
+            start = problem.starts[samples[chosen], 0]
+            return np.where(pinned, theta[chosen] + 1e-3 * (start - theta[chosen]), theta[chosen])[
+                :, None
+            ]
+
+        yield Candidate(samples, solutions, inside, np.zeros_like(pinned))
+
+
+def _bound_verdict(model: Model, pattern: np.ndarray, values: Floats, inner: Verdict) -> Verdict:
+    sentences, status, names = [], inner.status, []
+    for side, position in zip(*np.nonzero(pattern), strict=True):
+        parameter, value = model.parameters[position], values[position]
+        names.append(parameter.name)
+        if value == (parameter.low, parameter.high)[side]:
+            status = "boundary"
+            sentences.append(
+                f"The likelihood is highest on the {('lower', 'upper')[side]} bound of "
+                f"`{parameter.name}`, so this is the simpler model with `{parameter.name}` = {value:g}."
+            )
+        else:
+            sentences.append(
+                f"`{parameter.name}` is the {('largest', 'smallest')[side]} value of the data."
+            )
+    remarks = " ".join([*sentences, inner.remarks]).strip()
+    return replace(inner, status=status, remarks=remarks, pinned=(*inner.pinned, *names))

@@ -1,0 +1,163 @@
+"""A model on data, ready to be maximised. It holds one sample, or many that are solved alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data import Table
+from ..kernel import Floats
+from ..likelihood import Likelihood, likelihood_of
+from ..model import Model, Values
+from ..solver import Indices, Rows
+from .climbs import Climbs, unpacked
+from .request import Request
+
+#: Above this many rows, a sample is searched on a part of them first.
+PILOTED = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    likelihood: Likelihood
+    request: Request
+    table: Table
+    weights: Floats | None
+    rows: Rows
+    #: One row for each sample, as `Likelihood` describes. Equal bounds fix a parameter.
+    survey: Floats
+
+    @property
+    def model(self) -> Model:
+        return self.likelihood.model
+
+    @property
+    def count(self) -> int:
+        return self.rows.count
+
+    @property
+    def sizes(self) -> Floats:
+        """The sum of each sample's weights."""
+        return self.survey[:, -2]
+
+    @property
+    def statistics(self) -> Floats:
+        return self.survey[:, : len(self.likelihood.statistics)]
+
+    @cached_property
+    def _blocks(self) -> Floats:
+        blocks = self.survey[:, len(self.likelihood.statistics) : -2]
+        return blocks.reshape(self.count, -1 if blocks.size else 3, self.likelihood.width)
+
+    @property
+    def lower(self) -> Floats:
+        return self._blocks[:, 0]
+
+    @property
+    def upper(self) -> Floats:
+        return self._blocks[:, 1]
+
+    @property
+    def starts(self) -> Floats:
+        """By sample, start and parameter. A long sample has none until `with_starts`."""
+        return self._blocks[:, 2:]
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(self.model, self.table, self.rows.spans[:, 0])
+
+    def with_starts(self) -> Problem:
+        if self.starts.shape[1]:
+            return self
+        full = replace(self, survey=self.likelihood.survey(self.rows, self.request.values, True))
+        full.lower[:], full.upper[:] = self.lower, self.upper
+        return full
+
+    def select(self, samples: np.ndarray | list[int]) -> Problem:
+        """Some of the samples, each as often as it is listed."""
+        return replace(
+            self, rows=self.rows.select(np.asarray(samples)), survey=self.survey[samples]
+        )
+
+    def holding(self, parameters: np.ndarray, theta: Floats) -> Problem:
+        """With the flagged parameters fixed at each sample's `theta`."""
+        held = replace(self, survey=self.survey.copy())
+        held.lower[:, parameters] = held.upper[:, parameters] = theta[..., parameters]
+        return held
+
+    def alone(
+        self, sample: int, likelihood: Likelihood | None = None, rows: Indices | None = None
+    ) -> Problem:
+        """One sample, or some of its rows, with a table of its own."""
+        first, last = self.rows.spans[sample]
+        chosen = np.arange(first, last) if rows is None else first + rows
+        whole = len(chosen) == self.table.rows
+        table = self.table if whole else self.table.take(chosen)
+        weights = self.weights if whole or self.weights is None else self.weights[chosen]
+        problem = pose(likelihood or self.likelihood, self.request, table, weights)
+        return problem.holding(self.lower[sample] == self.upper[sample], self.lower[sample])
+
+    def for_model(self, other: Model) -> Problem:
+        """The same samples under a model that has some of this one's parameters."""
+        likelihood = likelihood_of(other, self.likelihood.weighted)
+        request = self.request.for_model(self.model, other)
+        return pose(likelihood, request, self.table, self.weights, self.rows.spans)
+
+    def jets(
+        self, theta: Floats, statistics: Floats | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """The log-likelihood, score and Hessian of each sample at its row of `theta`."""
+        width = self.likelihood.width
+        if statistics is None:
+            statistics = self.statistics.copy()
+            if self.likelihood.is_kinked:
+                statistics[:, 0] *= -1e-11
+        inputs = np.concatenate([theta, np.ones((self.count, 1)), statistics], axis=1)
+        out = self.rows.run(self.likelihood.kernel, inputs)
+        return out[:, 0], out[:, 1 : 1 + width], unpacked(out[:, 1 + width :], width)
+
+    def climb(
+        self, starts: Floats | None = None, held: np.ndarray | None = None,
+        steps: int | None = None, pivot: float = 1e-11,
+    ) -> Climbs:  # fmt: skip
+        """Run the solver from each sample's starts, with the `held` parameters still at first."""
+        likelihood, briefs = self.likelihood, self.survey
+        extras, width = len(likelihood.statistics), likelihood.width
+        if starts is None:
+            count = (briefs.shape[1] - extras - 2) // width - 2 if width else 1
+            held = likelihood.scanned if count > 1 else None
+        else:
+            starts = starts.reshape(self.count, -1)
+            count = starts.shape[1] // width if width else 1
+            briefs = np.concatenate([briefs[:, : extras + 2 * width], starts], axis=1)
+        scoring = likelihood.is_curved
+        settings = np.zeros(6 + width)
+        settings[:6] = width, extras, count, steps or (3000 if scoring else 200), scoring, pivot
+        if held is not None:
+            settings[6:] = held
+        return Climbs(self.rows.climb(likelihood.kernel, briefs, settings), width)
+
+
+def pose(
+    likelihood: Likelihood, request: Request, table: Table, weights: Floats | None,
+    spans: Indices | None = None,
+) -> Problem:  # fmt: skip
+    """Survey the samples at `spans`, or the whole table as one."""
+    spans = np.array([[0, table.rows]]) if spans is None else spans
+    rows = Rows(likelihood.read(Values(likelihood.model, table, spans[:, 0]), weights), spans)
+    survey = likelihood.survey(rows, request.values, not wants_pilot(likelihood, rows))
+    problem = Problem(likelihood, request, table, weights, rows, survey)
+    return problem.holding(request.is_fixed, request.values) if request.is_fixed.any() else problem
+
+
+def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
+    """Whether to search a part of the rows first. Not where every level of a factor needs some."""
+    if rows.count != 1 or rows.spans[0, 1] - rows.spans[0, 0] <= max(
+        PILOTED, 200 * likelihood.width
+    ):
+        return False
+    model = likelihood.model
+    is_series = model.noise is not None and model.noise.is_series
+    return bool(likelihood.kernel.stages) and not model.factors and not is_series

@@ -1,0 +1,62 @@
+"""What the user asked for besides the model and the data, checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from numbers import Real
+
+import numpy as np
+
+from ..errors import ModelError
+from ..kernel import Floats
+from ..model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    #: For each parameter: its start or its fixed value, or NaN.
+    values: Floats
+    is_fixed: np.ndarray
+    #: The levels of factors that are held at 0 without the user's asking.
+    references: tuple[str, ...] = ()
+    #: How many rows were left out for their missing values.
+    dropped: int = 0
+    weights_name: str = "`weights`"
+
+    @property
+    def has_start(self) -> np.ndarray:
+        return ~np.isnan(self.values) & ~self.is_fixed
+
+    def for_model(self, model: Model, other: Model) -> "Request":
+        """The same for a model with some of the parameters. Only fixed values carry over."""
+        own = [model.names.index(name) for name in other.names]
+        values = np.where(self.is_fixed, self.values, np.nan)
+        return Request(values[own], self.is_fixed[own], self.references)
+
+
+def request_for(
+    model: Model, start: Mapping[str, float] | None, fixed: Mapping[str, float] | None
+) -> Request:
+    if start is None and fixed is None:
+        return _plain(model)
+    values, is_fixed = np.full(len(model.names), np.nan), np.zeros(len(model.names), bool)
+    for role, chosen in (("`start`", start), ("`fixed`", fixed)):
+        if not isinstance(chosen, Mapping | None):
+            raise ModelError(f"{role} must be a dict from parameter names to numbers.")
+        for name, value in (chosen or {}).items():
+            position = model.position(name, role)
+            parameter = model.parameters[position]
+            if not (type(value) is float or isinstance(value, Real)) or not parameter.allows(value):
+                raise ModelError(
+                    f"{role} gives `{name}` the value {value!r}, but it must be {parameter.range}."
+                )
+            values[position], is_fixed[position] = value, role == "`fixed`"
+    references = model.reference_levels(fixed or ()) if model.factors else []
+    for name in references:
+        values[model.names.index(name)], is_fixed[model.names.index(name)] = 0, True
+    return Request(values, is_fixed, tuple(references))
+
+
+@lru_cache(maxsize=256)
+def _plain(model: Model) -> Request:
+    return request_for(model, {}, {})

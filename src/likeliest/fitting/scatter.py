@@ -1,0 +1,64 @@
+"""Starts for parameters that nothing is known about, at the magnitudes that the data suggest."""
+
+import numpy as np
+
+from ..kernel import Floats
+from ..model.leaves import source
+from .problem import Problem
+
+ROUND = 8
+
+
+def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int) -> Floats:
+    """The first start of each sample, with the flagged parameters drawn anew. Always the same draws."""
+    rng = np.random.default_rng(round_number)
+    menu, shape = _magnitudes(problem), (ROUND, problem.likelihood.width)
+    values = menu[:, rng.integers(menu.shape[1], size=shape)]
+    values = values * np.where(rng.random(shape) < 0.3, 1, np.exp(rng.normal(size=shape)))
+    signs, shares = np.where(rng.random(shape) < 0.3, -1, 1), rng.uniform(0.02, 0.98, shape)
+    lower, upper = problem.lower[:, None], problem.upper[:, None]
+    with np.errstate(invalid="ignore"):
+        drawn = np.select(
+            [np.isfinite(lower) & np.isfinite(upper), np.isfinite(lower), np.isfinite(upper)],
+            [lower + shares * (upper - lower), lower + abs(values), upper - abs(values)],
+            signs * values,
+        )
+    return np.where(parameters, drawn, problem.starts[:, :1])
+
+
+def perturbed_starts(problem: Problem) -> Floats:
+    """Around the first start, by up to a few e-folds from a bound or a few times its size."""
+    steps = np.random.default_rng(0).normal(size=(ROUND, problem.likelihood.width))
+    start, lower, upper = problem.starts[:, :1], problem.lower[:, None], problem.upper[:, None]
+    with np.errstate(all="ignore"):
+        odds = (start - lower) / (upper - start) * np.exp(steps)
+        return np.select(
+            [np.isfinite(lower) & np.isfinite(upper), np.isfinite(lower), np.isfinite(upper)],
+            [lower + (upper - lower) * odds / (1 + odds), lower + (start - lower) * np.exp(2 * steps),
+             upper - (upper - start) * np.exp(2 * steps)],
+            start + 0.3 * steps * np.where(start == 0, 0.1, start),
+        )  # fmt: skip
+
+
+def _magnitudes(problem: Problem) -> Floats:
+    """For each sample: 1, and the places, spreads and rates of the columns."""
+    model = problem.model
+    covariates = [
+        leaf
+        for leaf in model.leaves
+        if isinstance(leaf.value, str) and source(leaf) in model.covariates
+    ]
+    formulas = covariates[:4] * 2
+    if not (model.noise and model.noise.is_complex):
+        formulas.append(model.response.typical)
+    columns = [problem.values.column(formula) for formula in formulas]
+    menus = []
+    for first, last in problem.rows.spans.tolist():
+        menu = [1.0] * (1 + len(columns))
+        for values in columns:
+            own = np.sort(values[first : last : 1 + (last - first) // 1000])
+            low, middle, high = own[[len(own) // 6, len(own) // 2, len(own) * 5 // 6]].tolist()
+            spread = (high - low) / 2 or 1.0
+            menu += [low, middle, high, spread, 1 / spread, 1 / (abs(middle) or spread)]
+        menus.append(menu)
+    return np.array(menus)

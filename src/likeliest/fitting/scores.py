@@ -1,0 +1,48 @@
+"""Each row's own log-likelihood and score, for one sample."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..expression import Expr, column, derivative, walk
+from ..families.noise import Previous
+from ..kernel import Floats
+from ..model import Model
+from ..model.leaves import Codes, is_factor, is_unknown, unshifted
+from .problem import Problem
+
+
+@lru_cache(maxsize=64)
+def row_loglik(model: Model) -> Expr:
+    return model.response.log_likelihood(model.distribution)
+
+
+@lru_cache(maxsize=64)
+def _slopes(model: Model) -> dict[Expr, Expr]:
+    row = row_loglik(model)
+    leaves = [leaf for leaf in walk([row]) if leaf in row.inputs and is_unknown(leaf)]
+    return {leaf: derivative(row, leaf) for leaf in leaves}
+
+
+def row_scores(problem: Problem, theta: Floats) -> Any:
+    """Rows by parameters, without the weights. With factors, a SciPy sparse array."""
+    model, rows = problem.model, problem.table.rows
+    slopes = _slopes(model)
+    values = problem.values.formulas(list(slopes.values()), theta)
+    if not model.factors:
+        scores = np.zeros((rows, len(model.names)))
+        scores[:, [model.positions[leaf] for leaf in slopes]] = values.T
+        return scores
+    from scipy.sparse import coo_array
+
+    places = np.zeros((len(slopes), rows), int)
+    for place, leaf in zip(places, slopes, strict=True):
+        if is_factor(leaf):
+            factor = unshifted(leaf.value)
+            codes = Codes(factor.column) if factor is leaf.value else Previous(Codes(factor.column))
+            place[:] = model.positions[column(factor)] + problem.values.column(codes)
+        else:
+            place[:] = model.positions[leaf]
+    coordinates = np.tile(np.arange(rows), len(slopes)), places.ravel()
+    return coo_array((values.ravel(), coordinates), (rows, len(model.names))).tocsr()

@@ -1,0 +1,101 @@
+"""A row's derivatives in two stages: by the family's arguments, then by what is inside them."""
+
+from collections.abc import Sequence
+
+from ..expression import (
+    ZERO,
+    Expr,
+    add_up,
+    column,
+    differentiator,
+    exp,
+    factors,
+    pairs,
+    product,
+    substitute,
+    symbol,
+    terms,
+    where,
+)
+from ..model import Model
+from ..special import expit, normal_cdf
+
+#: An input of every likelihood kernel. At 0, a curve's Hessian gives way to Gauss-Newton's.
+EXACT = symbol(("exact",))
+
+
+def inner_formulas(model: Model, variables: Sequence[Expr]) -> list[Expr]:
+    """The parts of the arguments that vary by row. A link stays with the family, which undoes it."""
+    values = [argument.value for argument in model.distribution.arguments]
+    found = []
+    for value in [*model.noise.means(), *values[1:]] if model.noise else values:
+        linked = factors(value, lambda factor: factor.inputs.isdisjoint(variables))[1]
+        inner = linked.args[0] if linked.op in (exp, expit, normal_cdf) else value
+        if inner.per_row and inner.args and not inner.inputs.isdisjoint(variables):
+            found.append(inner)
+    return list(dict.fromkeys(found))
+
+
+def nonlinear_variables(formulas: Sequence[Expr], variables: Sequence[Expr]) -> list[Expr]:
+    """The variables that, once they are held, leave the formulas linear in the others."""
+    held: list[Expr] = []
+
+    def degree(expr: Expr, moving: set[Expr]) -> int:
+        if expr.inputs.isdisjoint(moving) or expr in moving:
+            return int(expr in moving)
+        if len(parts := terms(expr)) > 1:
+            return max(degree(part, moving) for part in parts)
+        rest = factors(expr, lambda factor: factor.inputs.isdisjoint(moving))[1]
+        return 2 if rest is expr else degree(rest, moving)
+
+    linear: set[Expr] = set()
+    if all(degree(formula, set(variables)) < 2 for formula in formulas):
+        return held
+    for variable in variables:
+        if all(degree(formula, linear | {variable}) < 2 for formula in formulas):
+            linear.add(variable)
+        else:
+            held.append(variable)
+    return held
+
+
+def row_jet(row: Expr, variables: Sequence[Expr], inner: Sequence[Expr]) -> list[Expr]:
+    """The value, gradient and Hessian of one row's log-likelihood."""
+    holes = [column(("inner", k)) for k in range(len(inner))]
+    (outer,) = substitute([row], dict(zip(inner, holes, strict=True)))
+    direct = [variable for variable in variables if variable in outer.inputs]
+    gradient, hessian = differentiator([*holes, *direct])(outer)
+    count = len(gradient)
+    filled = substitute([outer, *gradient, *hessian], dict(zip(holes, inner, strict=True)))
+    value, slopes, bends = (
+        filled[0],
+        filled[1 : 1 + count],
+        dict(zip(pairs(count), filled[1 + count :], strict=True)),
+    )
+
+    jets = list(map(differentiator(variables), [*inner, *direct]))
+    scoring = bool(nonlinear_variables(inner, variables))
+
+    def bend(a: int, b: int) -> Expr:
+        exact = bends[max(a, b), min(a, b)]
+        if not scoring or min(a, b) >= len(inner):
+            return exact
+        return where(EXACT, exact, -abs(exact)) if a == b else product(EXACT, exact)
+
+    def through(weights: Sequence[Expr], i: int) -> Expr:
+        return add_up(product(weight, jet[0][i]) for weight, jet in zip(weights, jets, strict=True))
+
+    size = len(variables)
+    half = [
+        [through([bend(a, b) for a in range(count)], i) for b in range(count)] for i in range(size)
+    ]
+    seconds = [
+        through(half[i], j)
+        + add_up(
+            product(product(EXACT, slope), jet[1][k])
+            for slope, jet in zip(slopes, jets, strict=True)
+            if jet[1][k] is not ZERO
+        )
+        for k, (i, j) in enumerate(pairs(size))
+    ]
+    return [value, *(through(slopes, i) for i in range(size)), *seconds]

@@ -1,0 +1,187 @@
+"""A model's two kernels: a survey of the data, and the log-likelihood with its derivatives."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..expression import ONE, ZERO, Expr, add_up, jet, substitute, symbol, total, walk, where
+from ..expression.tree import COLUMN, REDUCTIONS
+from ..families import Sample, Start
+from ..kernel import Floats, Program
+from ..model import Model, Values
+from ..model.checks import all_hold, presence_checks, value_checks
+from ..model.leaves import WEIGHT
+from ..solver import Kernel, Rows
+from .chain import EXACT, inner_formulas, nonlinear_variables, row_jet
+from .kinks import SOFTNESS, corners, softened
+from .row import row_is_valid, support_penalty
+from .starts import bounds, given, parameter_starts, usable_rows
+from .sums import split
+
+
+class Likelihood:
+    """For a model with a few parameters, whose derivatives are all summed in one loop.
+
+    A survey has one row for each sample: the statistics, the lower and the upper bounds, the
+    starts, the sum of the weights, and the number of rows at fault. The kernel's inputs are the
+    parameters, `EXACT` and the statistics.
+    """
+
+    def __init__(self, model: Model, weighted: bool) -> None:
+        self.model, self.weighted = model, weighted
+        self.sample = Sample(WEIGHT if weighted else ONE)
+        self.width = len(model.parameters)
+        #: The model that starts are made for.
+        self.scalar_model = self._scalar_model()
+        self.row = self.scalar_model.response.log_likelihood(self.scalar_model.distribution)
+        self._corners = corners(self.scalar_model, self.row, list(self.scalar_model.positions))
+        self.is_kinked = bool(self._corners)
+        self.statistics: dict[Expr, Expr] = {SOFTNESS: ZERO} if self.is_kinked else {}
+        self.columns: list[Expr] = []
+        self.kernel = self._compile()
+
+    def _scalar_model(self) -> Model:
+        return self.model
+
+    def _compile(self) -> Kernel:
+        model, sample = self.model, self.sample
+        variables = [each.leaf for each in model.parameters]
+        row, *inner = softened(
+            model, [self.row, *inner_formulas(model, variables)], self.row, variables
+        )
+        summed, rest = split(row, sample)
+        valid = row_is_valid(model)
+        penalty = where(valid, 0, math.nan)
+        summed, shared_penalty = self._through_statistics([summed, support_penalty(model, sample)])
+        by_row = row_jet(rest, variables, inner)
+        by_row[0] += penalty if valid.per_row else ZERO
+        outputs = [
+            self._total(each) + closed
+            for each, closed in zip(by_row, jet(summed, variables), strict=True)
+        ]
+        outputs[0] += shared_penalty + (ZERO if valid.per_row else penalty)
+        self._note_columns([*outputs, *self.statistics.values()])
+        return Program(outputs, [*variables, EXACT, *self.statistics], self.columns)
+
+    def _total(self, term: Expr) -> Expr:
+        return (
+            self.sample.total(term)
+            if term.per_row
+            else term * self._through_statistics([self.sample.size])[0]
+        )
+
+    def _through_statistics(self, formulas: Sequence[Expr]) -> list[Expr]:
+        """The formulas, with an input in place of each sum over the data."""
+        nodes = walk(formulas, lambda node: () if node.op in REDUCTIONS else node.args)
+        inputs = {value: key for key, value in self.statistics.items()}
+        for node in nodes:
+            if node.op in REDUCTIONS and node not in inputs:
+                inputs[node] = symbol(("statistic", len(self.statistics)))
+                self.statistics[inputs[node]] = node
+        inputs.pop(ZERO, None)
+        return substitute(formulas, inputs)
+
+    def _note_columns(self, formulas: Sequence[Expr]) -> None:
+        """Every kernel of a likelihood reads the same columns, so they share one table."""
+        model = self.scalar_model
+        used = [*formulas, self._faults, self.row, *self._guesses_as_list, *model.formulas]
+        self.columns = [node for node in walk(used) if node.op is COLUMN]
+
+    @property
+    def _faults(self) -> Expr:
+        model, weight = self.scalar_model, self.sample.weight
+        present, possible = all_hold([*presence_checks(model)]), all_hold([*value_checks(model)])
+        if self.weighted:
+            return total(
+                ~(present & (weight >= 0) & (weight < math.inf) & (possible | (weight <= 0)))
+            )
+        return total(~(present & possible))
+
+    @cached_property
+    def guesses(self) -> list[Start]:
+        model = self.scalar_model
+        return model.distribution.starts(model.response.typical, usable_rows(model, self.sample))
+
+    @property
+    def _guesses_as_list(self) -> list[Expr]:
+        return [x for each in self.guesses for x in each.values() if isinstance(x, Expr)]
+
+    @cached_property
+    def _bounds(self) -> tuple[list[Expr], list[Expr]]:
+        return bounds(self.scalar_model, self.sample)
+
+    def start_formulas(self, guesses: Start) -> list[Expr]:
+        sample = usable_rows(self.scalar_model, self.sample)
+        return parameter_starts(self.scalar_model, guesses, sample, self._bounds)
+
+    def program(self, outputs: Sequence[Expr], extra: Sequence[Expr] = ()) -> Program:
+        """A kernel on the same columns, whose inputs are the given values and then `extra`."""
+        return Program(outputs, [*map(given, self.scalar_model.parameters), *extra], self.columns)
+
+    def _survey(self, guesses: Sequence[Start]) -> Program:
+        starts = [self.start_formulas(each) for each in guesses]
+        statistics = dict(self.statistics)
+        if self.is_kinked:
+            sizes = add_up(map(abs, self._corners.values()))
+            first = self.start_formulas(self.guesses[0])
+            at_start = dict(
+                zip((each.leaf for each in self.scalar_model.parameters), first, strict=True)
+            )
+            statistics[SOFTNESS] = self.sample.mean(substitute([sizes], at_start)[0])
+        flat = [value for start in starts for value in start]
+        lows, highs = self._bounds
+        return self.program(
+            [*statistics.values(), *lows, *highs, *flat, self.sample.size, self._faults]
+        )
+
+    @cached_property
+    def _with_starts(self) -> Program:
+        return self._survey(self.guesses)
+
+    @cached_property
+    def _without_starts(self) -> Program:
+        return self._survey([])
+
+    def survey(self, rows: Rows, values: Floats, with_starts: bool) -> Floats:
+        """`values` holds each parameter's start or fixed value, or NaN."""
+        return rows.run(self._with_starts if with_starts else self._without_starts, values)
+
+    def scalar_values(self, values: Floats) -> Floats:
+        """Values of the parameters, as those of the scalar model."""
+        return values
+
+    def widened(self, starts: Floats, values: Floats) -> Floats:
+        """Starts of the scalar model, as ours."""
+        return starts
+
+    def read(self, values: Values, weights: Floats | None) -> list[Floats]:
+        """The numbers of the columns."""
+        return [
+            weights if leaf is WEIGHT and weights is not None else values.column(leaf.value)
+            for leaf in self.columns
+        ]
+
+    @cached_property
+    def nonlinear(self) -> np.ndarray:
+        """For each parameter, whether it shapes a curve, and may so give it several maxima."""
+        leaves = list(dict.fromkeys(each.leaf for each in self.model.parameters))
+        curved = nonlinear_variables(inner_formulas(self.model, leaves), leaves)
+        return np.array([each.leaf in curved for each in self.model.parameters], bool)
+
+    @cached_property
+    def is_curved(self) -> bool:
+        return bool(self.nonlinear.any())
+
+    @cached_property
+    def scanned(self) -> np.ndarray:
+        """For each parameter, whether it tells the family's starts apart."""
+        distribution = self.model.distribution
+        values = [
+            each.value for each in distribution.arguments if each.name in distribution.scanned
+        ]
+        return np.array(
+            [any(each.leaf in value.inputs for value in values) for each in self.model.parameters],
+            bool,
+        )

@@ -1,0 +1,104 @@
+"""Take out of the loop over rows whatever the algebra can sum once.
+
+A term f(T) that is affine, a square, a log or a deviance in one formula T of the data sums to
+n f(m) + f'(m) Σ(T - m) + a multiple of a sum of the data alone, where m is the mean of T.
+Expanding about m keeps large offsets from cancelling.
+"""
+
+from ..expression import (
+    ONE,
+    ZERO,
+    Expr,
+    add_up,
+    column,
+    derivative,
+    equal,
+    factors,
+    substitute,
+    terms,
+    walk,
+    where,
+)
+from ..expression.elementary import LOG, POWER
+from ..expression.tree import ADD, SUBTRACT, number
+from ..families import Sample
+from ..model.leaves import has_unknowns
+from ..special import deviance
+
+_T = column(("statistic",))
+
+
+def split(row: Expr, sample: Sample) -> tuple[Expr, Expr]:
+    """The part of a row's log-likelihood that is summed here, and the part that stays by row."""
+    parts = terms(row)
+    sums = [_summed(part, ONE, sample) for part in parts]
+    if None not in sums:
+        return add_up(each for each in sums if each is not None), ZERO
+    # The loop runs anyway, and shares its work between the terms.
+    mixed = [part for part in parts if part.per_row and has_unknowns(part)]
+    return add_up(sample.total(part) for part in parts if part not in mixed), add_up(mixed)
+
+
+def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
+    """Σ weight*expr, where the weight is a formula of the data."""
+    if not has_unknowns(expr):
+        return sample.total(weight * expr)
+    if not expr.per_row:
+        return expr * sample.total(weight)
+    if (statistic := _only_statistic(expr)) is not None:
+        expanded = _about_the_mean(expr, statistic, weight, sample)
+        if expanded is not None:
+            return expanded
+    if len(parts := terms(expr)) > 1:
+        sums = [_summed(part, weight, sample) for part in parts]
+        return None if None in sums else add_up(each for each in sums if each is not None)
+    shared, rest = factors(expr, lambda factor: not factor.per_row)
+    data, rest = factors(rest, lambda factor: not has_unknowns(factor))
+    summed = None if rest is expr else _summed(rest, weight * data, sample)
+    return None if summed is None else shared * summed
+
+
+def _only_statistic(expr: Expr) -> Expr | None:
+    """The formula of the data through which the rows enter, if there is just one."""
+    nodes = walk([expr], lambda node: node.args if has_unknowns(node) else ())
+    found = [node for node in nodes if node.per_row and not has_unknowns(node)]
+    return found[0] if len(found) == 1 else None
+
+
+def _about_the_mean(expr: Expr, statistic: Expr, weight: Expr, sample: Sample) -> Expr | None:
+    (f,) = substitute([expr], {statistic: _T})
+    mean = sample.mean(statistic)
+
+    def total(of: Expr) -> Expr:
+        return sample.total(weight * of)
+
+    if _is_affine(f):
+        remainder = ZERO
+    elif f.op is POWER and f.args[1] is number(2) and _is_affine(f.args[0]):
+        remainder = derivative(f.args[0], _T) ** 2 * total((statistic - mean) ** 2)
+    elif f.op is LOG and _is_proportional(f.args[0]):
+        remainder = -total(deviance(mean, statistic)) / mean
+    elif f.op is deviance and not f.args[0].per_row and _is_proportional(f.args[1]):
+        remainder = f.args[0] * (total(deviance(mean, statistic)) / mean)
+    elif f.op is deviance and f.args[0] is _T and not f.args[1].per_row:
+        remainder = total(deviance(statistic, mean))
+    else:
+        return None
+    value, slope = substitute([f, derivative(f, _T)], {_T: mean})
+    offset = total(statistic - mean)
+    return value * total(ONE) + where(equal(offset, 0), 0, slope * offset) + remainder
+
+
+def _is_affine(f: Expr) -> bool:
+    if f.op is ADD or f.op is SUBTRACT:
+        return all(not part.per_row or _is_affine(part) for part in terms(f))
+    inner = _without_shared_factors(f)
+    return inner is _T or (inner is not f and _is_affine(inner))
+
+
+def _is_proportional(f: Expr) -> bool:
+    return _without_shared_factors(f) is _T
+
+
+def _without_shared_factors(f: Expr) -> Expr:
+    return factors(f, lambda factor: not factor.per_row)[1]

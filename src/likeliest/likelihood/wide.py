@@ -1,0 +1,149 @@
+"""The likelihood of a model with factors or long linear predictors.
+
+Only the family's part is compiled for the model, so compile time does not grow with its width.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..expression import ONE, Expr, column, walk, where
+from ..expression.tree import COLUMN
+from ..kernel import Floats, Program, address
+from ..model import Model, Values
+from ..model.leaves import unshifted
+from ..solver import Kernel, Rows
+from ..solver.compiled import wide_kernel
+from .chain import EXACT, inner_formulas, row_jet
+from .compiled import Likelihood
+from .kinks import softened
+from .predictors import Predictor, Predictors, Term
+from .row import row_is_valid
+
+#: 1 in the rows where a predictor's data is missing or infinite.
+_BROKEN = column(("broken",))
+
+
+class _WideKernel:
+    def __init__(self, plan: Sequence[int], width: int, extras: int, row_kernel: Program) -> None:
+        self._plan, self._row_kernel = np.array(plan), row_kernel
+        self.inputs, self.outputs = width + extras, 1 + width + width * (width + 1) // 2
+        self.context, self.entry = address(self._plan), wide_kernel()
+        self.stages, self.finish = [self.entry], None
+        self.combinations = [np.zeros(self.outputs, np.int64)]
+
+
+class WideLikelihood(Likelihood):
+    def _scalar_model(self) -> Model:
+        self.predictors = Predictors(self.model)
+        return self.predictors.scalar_model
+
+    @property
+    def _faults(self) -> Expr:
+        return super()._faults + self.sample.maximum(_BROKEN)
+
+    def _compile(self) -> Kernel:
+        model, positions = self.predictors.model, self.model.positions
+        row = model.response.log_likelihood(model.distribution)
+        leaves = [node for node in walk([row]) if node.op is COLUMN]
+        placeholders = [x for x in leaves if isinstance(unshifted(x.value), Predictor)]
+        scalars = [each.leaf for each in model.parameters]
+        slots = [*scalars, *placeholders]
+        self._note_columns([*(x for x in leaves if x not in placeholders), self.sample.weight])
+
+        #: For each term of a predictor that has a multiplier, that column's position.
+        self.multipliers: dict[tuple[Expr, Term], int] = {}
+        plan = [entry for k, leaf in enumerate(scalars) for entry in (k, positions[leaf], -1, -1)]
+        for slot, placeholder in enumerate(placeholders, len(scalars)):
+            for term in self.predictors.terms_of(placeholder):
+                multiplier = codes = -1
+                if term.multiplier is not ONE:
+                    self.multipliers[placeholder, term] = multiplier = self._added(term.multiplier)
+                if term.codes is not None:
+                    codes = self._added(term.codes)
+                plan += [slot, positions[term.leaf], multiplier, codes]
+
+        soft_row, *inner = softened(model, [row, *inner_formulas(model, slots)], row, slots)
+        outputs = row_jet(soft_row, slots, inner)
+        outputs[0] += where(row_is_valid(model), 0, math.nan)
+        if self.weighted:
+            outputs = [where(self.sample.weight > 0, self.sample.weight * x, 0) for x in outputs]
+        extras = [EXACT, *self.statistics]
+        kernel = Program(outputs, [*scalars, *extras], [*self.columns, *placeholders])
+        sizes = self.width, len(scalars), len(slots), len(extras), len(self.columns), len(plan) // 4
+        return _WideKernel(
+            [kernel.entry, kernel.context, *sizes, *plan], self.width, len(extras), kernel
+        )
+
+    def _added(self, formula: Expr) -> int:
+        """A column of its own for a term, which only the chain rule reads."""
+        self.columns.append(column(("term", len(self.columns), formula)))
+        return len(self.columns) - 1
+
+    def read(self, values: Values, weights: Floats | None) -> list[Floats]:
+        broken, columns = np.zeros(values.table.rows), []
+
+        def checked(numbers: Floats) -> Floats:
+            with np.errstate(all="ignore"):
+                if math.isfinite(numbers.sum()):
+                    return numbers
+            broken[~np.isfinite(numbers)] = 1
+            return np.nan_to_num(numbers, posinf=0, neginf=0)  # a code is an index
+
+        for leaf in self.columns:
+            if isinstance(leaf.value, tuple) and leaf.value[0] == "term":
+                formula = leaf.value[2]
+                for each in formula.inputs if formula.args else ():
+                    checked(values.column(each.value))
+                columns.append(checked(values.column(formula)))
+            elif leaf is self.sample.weight and weights is not None:
+                columns.append(weights)
+            else:
+                columns.append(broken if leaf is _BROKEN else values.column(leaf.value))
+        return columns
+
+    def survey(self, rows: Rows, values: Floats, with_starts: bool) -> Floats:
+        narrow, extras = self.scalar_model, len(self.statistics)
+        own = super().survey(rows, self.scalar_values(values), with_starts)
+        blocks = own[:, extras:-2].reshape(len(own), -1, len(narrow.parameters))
+        lows = [max(each.low, each.search_above) for each in self.model.parameters]
+        limits = np.tile([lows, [each.high for each in self.model.parameters]], (len(own), 1, 1))
+        shared, mine = self._shared()
+        limits[..., mine] = blocks[:, :2, shared]
+        starts = self.widened(blocks[:, 2:], values)
+        parts = (
+            own[:, :extras],
+            limits.reshape(len(own), -1),
+            starts.reshape(len(own), -1),
+            own[:, -2:],
+        )
+        return np.concatenate(parts, axis=1)
+
+    def _shared(self) -> tuple[list[int], list[int]]:
+        """The positions of the scalar parameters, in the scalar model and in ours."""
+        both = [leaf for leaf in self.scalar_model.positions if leaf in self.model.positions]
+        return [self.scalar_model.positions[x] for x in both], [
+            self.model.positions[x] for x in both
+        ]
+
+    def scalar_values(self, values: Floats) -> Floats:
+        shared, mine = self._shared()
+        narrow = np.full(len(self.scalar_model.parameters), np.nan)
+        narrow[shared] = values[mine]
+        return narrow
+
+    def widened(self, starts: Floats, values: Floats) -> Floats:
+        """Each predictor's start goes to its intercept. Its other coefficients begin at 0."""
+        parameters, wide = self.model.parameters, np.zeros((*starts.shape[:-1], self.width))
+        for placeholder in self.predictors.terms:
+            term, narrow = self.predictors.base_term(placeholder), self.scalar_model.positions
+            levels = [k for k, each in enumerate(parameters) if each.leaf is term.leaf]
+            level = starts[..., narrow[self.predictors.stand_in(placeholder)], None]
+            wide[..., levels] = level if term.multiplier is ONE else 1e-3 * np.sign(level)
+        shared, mine = self._shared()
+        wide[..., mine] = starts[..., shared]
+        wide = np.where(np.isnan(values), wide, values)
+        low, high = np.array([(each.low, each.high) for each in parameters]).T
+        gap = np.minimum(0.01, (high - low) / 4)
+        return np.where(wide <= low, low + gap, np.where(wide >= high, high - gap, wide))
