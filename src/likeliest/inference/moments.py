@@ -55,9 +55,6 @@ def _about_centre(distribution: Distribution, order: int) -> tuple[Expr, list[Ex
         return side(power, 1, extent.high) + (-1) ** power * side(power, -1, extent.low)
 
     moments = [moment(power) for power in range(1, order + 1)]
-    if distribution.discrete:
-        total = moment(0) + exp(log_pdf(centre))
-    else:
-        total = moment(0)
+    total = moment(0) + (exp(log_pdf(centre)) if distribution.discrete else 0)
     # A rule that misses some of the probability, as it can with several peaks, is not believed.
     return centre, [where(abs(frozen(total) - 1) < _TOLERANCE, each, NAN) for each in moments]

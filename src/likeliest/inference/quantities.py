@@ -99,6 +99,8 @@ class Quantity:
 
     def __init__(self, model: Model, text: str, formula: Expr) -> None:
         self.text, self.formula = text, formula
+        #: A quantile of counts moves in steps, so its derivatives say nothing.
+        self.is_stepped = model.distribution.discrete and bool(re.search(r"\bquantile\s*\(", text))
         names = {leaf.value for leaf in formula.inputs}
         #: The positions of the parameters that it uses. Derivatives are by these alone.
         self.used = np.array([k for k, name in enumerate(model.names) if name in names], int)

@@ -107,7 +107,7 @@ class Simulator:
         if not np.isfinite(recorded).all():
             value = drawn[~np.isfinite(recorded)][0]
             raise ModelError(
-                f"The model drew {value:g} for the response, and no finite `{self.name}` gives that."
+                f"The model drew {value:g} for the response, which no finite `{self.name}` gives."
             )
         return recorded
 

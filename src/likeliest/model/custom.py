@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Self
 
-from ..expression import Expr, Operand, column, lift, substitute, walk
-from ..families import Argument, Distribution, Domain, Sample, Start, Support
+from ..expression import Expr, Operand, column, equal, lift, substitute, walk, where
+from ..families import Argument, Distribution, Domain, Irregularity, Sample, Start, Support
 from .leaves import has_unknowns
 
 #: Stands for the response in the formula.
@@ -44,6 +44,18 @@ class Custom(Distribution):
 
     def log_pdf(self, x: Operand) -> Expr:
         return substitute([self.formula], {VARIABLE: lift(x)})[0]
+
+    def irregularities(self) -> list[Irregularity]:
+        found = []
+        for end, inwards in ((self._support.low, 1), (self._support.high, -1)):
+            parts = set(walk([end]))
+            names = tuple(each.name for each in self.arguments if each.value in parts)
+            if names and not self.discrete:
+                step = inwards * where(equal(end, 0), 1, abs(end))
+                fall = self.log_pdf(end + 1e-10 * step) - self.log_pdf(end + 1e-13 * step)
+                reason = "the density does not fall to 0 at an end of the support that is unknown"
+                found.append(Irregularity(fall < 1, names, reason))
+        return found
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         return [{}]

@@ -13,7 +13,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import legendre
 
-from ..expression import INFINITY, MINUS_INFINITY, Expr, column, rebuild, substitute, tree, walk
+from ..expression import (
+    INFINITY,
+    MINUS_INFINITY,
+    Expr,
+    column,
+    exp,
+    rebuild,
+    substitute,
+    tree,
+    walk,
+)
 from ..families import Distribution
 from ..kernel import Floats, evaluate
 from .landmarks import landmarks
@@ -105,6 +115,11 @@ def _formulas(distribution: Distribution, features: tuple[Expr, ...]) -> list[Ex
     return [*substitute(formulas, exact), _OFFSET]
 
 
+@lru_cache(maxsize=256)
+def _below(counts: Distribution, low: Expr) -> Expr:
+    return tree.ZERO if low is MINUS_INFINITY else exp(counts.log_at_most(low - 1))
+
+
 class _Job:
     def __init__(
         self,
@@ -120,6 +135,8 @@ class _Job:
         self.total = np.zeros((self.count, self.size, len(formulas) - 1))
         #: The sum of the parts' magnitudes, by which errors are judged.
         self.scale, self.error = np.zeros_like(self.total), np.zeros_like(self.total)
+        #: For counts, the probability below the window.
+        self.below = np.zeros(())
 
     def run(self, window: tuple[Expr, Expr], hints: Sequence[float]) -> Floats:
         extent = self.distribution.extent
@@ -127,6 +144,7 @@ class _Job:
         low = np.full(self.count, np.maximum(ends[0], ends[2]))
         high = np.full(self.count, np.minimum(ends[1], ends[3]))
         if self.distribution.discrete:
+            (self.below,) = each_of([_below(self.distribution, window[0])], self.filling)
             self._sum(np.ceil(low), np.floor(high), hints)
         else:
             self._integrate(low, high, hints)
@@ -184,7 +202,7 @@ class _Job:
             self._keep_points(row[some.nonzero()[0]], points[some], masses[some])
             ending = weighted[:, : self.size, -2:] ** 2
             faded = (ending.sum(2) <= 1e-17 * self._diagonal(self.scale[row])).all(1)
-            complete = faded & (self.total[row, 0, 0] > 1 - 1e-10)
+            complete = faded & ((self.total[:, 0, 0] + self.below)[row] > 1 - 1e-10)
             unfinished.append(row[~complete & ~inside[:, -1]])
             row, done, block = row[~complete & inside[:, -1]], done + block, min(2 * block, 1024)
         return np.concatenate(unfinished)

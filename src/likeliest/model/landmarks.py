@@ -96,6 +96,8 @@ def _scanned(custom: Custom, filling: Filling, ends: Floats) -> tuple[Floats, Fl
         step = (right - left) / 128
         top = left + step * heights(left + step * np.arange(129)).argmax(2, keepdims=True)
         left, right = top - step, top + step
+    # A density that rises all the way to an end has no peak there.
+    is_peak &= (abs(top - ends[:, None]) >= 1e-12 * abs(top)).all(2)
     peaks = np.where(is_peak, top[..., 0], np.nan)
 
     centre = np.where(is_peak[:, :1], peaks[:, :1], origin)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..expression import Expr, Op, column, symbol
+from ..expression import Expr, column, symbol
 from ..expression.tree import NUMBER
 from ..families import Distribution
 from ..kernel import Floats, evaluate
@@ -19,16 +19,12 @@ Filling = Mapping[Expr, Floats]
 class Slots:
     """Hands out a symbol for a formula that all rows share, and a column for any other."""
 
-    def __init__(self, links: Sequence[Op] = ()) -> None:
+    def __init__(self) -> None:
         self.formulas: dict[Expr, Expr] = {}
-        #: Functions that stay outside their slot, since families have stable forms for them.
-        self._links = links
 
     def __call__(self, formula: Expr) -> Expr:
         if formula.op is NUMBER and math.isinf(formula.value):
             return formula
-        if formula.op in self._links:
-            return formula.op(self(formula.args[0]))
         slot = (column if formula.per_row else symbol)(("slot", len(self.formulas)))
         self.formulas[slot] = formula
         return slot
