@@ -8,7 +8,6 @@ from ..expression import (
     frozen,
     maximum,
     minimum,
-    primitive,
     sqrt,
     substitute,
     symbol,
@@ -22,23 +21,8 @@ from ..special import kink
 SOFTNESS = symbol(("softness",))
 
 
-@primitive(lambda _, *args: [_soft_sign(*args), 0, 0, 0])
-def _soft_abs(z: Expr, softness: Expr, *_: Expr) -> Expr:
-    return sqrt(z**2 + softness**2)
-
-
-def _curvature(_: Expr, z: Expr, softness: Expr, __: Expr, expected: Expr) -> list[Expr]:
-    rounded = softness**2 / (z**2 + softness**2) ** 1.5
-    return [where(softness < 0, 0, rounded), ZERO, where(softness < 0, expected, 0), ZERO]
-
-
-@primitive(_curvature)
-def _soft_sign(z: Expr, softness: Expr, *_: Expr) -> Expr:
-    return z / sqrt(z**2 + softness**2)
-
-
 def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
-    """Each `abs`, `min` or `max` that parameters move, and the formula that is 0 at its corner."""
+    """Each `abs`, `min` or `max` that variables move, and the formula that is 0 at its corner."""
     written = set(walk(model.formulas))
     return {
         node: node.args[0] if node.op is kink else node.args[0] - node.args[1]
@@ -52,21 +36,26 @@ def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
 def softened(model: Model, formulas: list[Expr], row: Expr, variables: list[Expr]) -> list[Expr]:
     replacements: dict[Expr, Expr] = {}
     for node, z in corners(model, row, variables).items():
-        expected = _expected_curvature(model, z)
+        bowl = _expected_bowl(model, z)
         z, *args = substitute([z, *node.args], replacements)
-        size = _soft_abs(z, SOFTNESS, *expected)
+        rounded = sqrt(z**2 + SOFTNESS**2)
+        size = where(SOFTNESS < 0, frozen(z * (1 / rounded)) * z + bowl, rounded)
         sign = 1 if node.op is maximum else -1
         replacements[node] = size if node.op is kink else (args[0] + args[1] + sign * size) / 2
     return substitute(formulas, replacements)
 
 
-def _expected_curvature(model: Model, z: Expr) -> tuple[Expr, Expr]:
-    """z for a value at the corner, and the mean of |z|'s curvature: twice z's density at 0."""
+def _expected_bowl(model: Model, z: Expr) -> Expr:
+    """A formula that is 0, and has the mean curvature of |z|: twice the density of z at 0."""
     x, hole = model.response.recorded, symbol(("response",))
     (moved,) = substitute([z], {x: hole})
-    (slope,) = substitute([derivative(moved, hole)], {hole: x})
+    slope = derivative(moved, hole)
     if slope is ZERO:
-        return ZERO, ZERO
-    corner, distribution = x - z / slope, model.distribution
+        return ZERO
+    # Where z is affine in the response, all rows can share the corner.
+    origin = x if hole in slope.inputs else ZERO
+    value, slope = substitute([moved, slope], {hole: origin})
+    corner, distribution = frozen(origin - value / slope), model.distribution
     density = where(distribution.support.holds(corner), exp(distribution.log_pdf(corner)), 0)
-    return substitute([z], {x: frozen(corner)})[0], 2 * density / abs(slope)
+    (at_corner,) = substitute([moved], {hole: corner})
+    return frozen(density / abs(slope)) * (at_corner - frozen(at_corner)) ** 2

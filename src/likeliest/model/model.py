@@ -135,7 +135,10 @@ class Model:
     @cached_property
     def positions(self) -> dict[Expr, int]:
         """Where each symbol stands among the parameters, and where each factor begins."""
-        return {each.leaf: k for k, each in reversed(list(enumerate(self.parameters)))}
+        positions: dict[Expr, int] = {}
+        for k, parameter in enumerate(self.parameters):
+            positions.setdefault(parameter.leaf, k)
+        return positions
 
     def position(self, name: str, role: str) -> int:
         if name not in self.names:
