@@ -1,0 +1,115 @@
+"""Many fits as a table, with one row for each sample."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..formatting import GAP, Row, count, decimals, number, printable, rounded, shown, text_table
+from .fit import reading
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from ..api.fits import Fits
+
+MOST_ROWS = 20
+MOST_PARAMETERS = 6
+MOST_REASONS = 5
+
+
+def summary(fits: Fits) -> dict[str, Any]:
+    """As for one fit, with a list in place of each value."""
+    return {
+        "status": fits.status.tolist(),
+        "message": fits.message,
+        "model": fits.model,
+        "columns": list(fits.solutions.problem.model.columns),
+        "groups": fits.keys,
+        "params": {name: values.tolist() for name, values in fits.params.items()},
+        "se": {name: values.tolist() for name, values in fits.se.items()},
+        "fixed": _fixed(fits),
+        "n": fits.n.tolist(),
+        "dropped": fits.solutions.problem.request.dropped,
+        "loglik": fits.loglik.tolist(),
+    }
+
+
+def as_frame(fits: Fits, further: Iterable[tuple[str, Any]] = ()) -> pl.DataFrame:
+    """Labels, estimates, their errors as `name_se`, `further` columns, and the verdicts."""
+    import polars as pl
+
+    estimates = [
+        column
+        for name, values in fits.params.items()
+        for column in ((name, values), (f"{name}_se", fits.se[name]))
+    ]
+    verdicts = {"loglik": fits.loglik, "n": fits.n, "status": fits.status, "message": fits.message}
+    # A parameter or a column of labels may be called `n` too. The fixed names keep their meaning.
+    columns: dict[str, Any] = {}
+    for name, values in (*fits.keys.items(), *estimates, *further):
+        while name in columns or name in verdicts:
+            name += "_"
+        columns[name] = values
+    return pl.DataFrame(columns | verdicts)
+
+
+def as_text(fits: Fits, most: int = MOST_ROWS) -> str:
+    model, tally = fits.solutions.problem.model, Counter(fits.status.tolist())
+    outcomes = ", ".join(f"{tally[x]:,} {x}" for x in ("ok", "boundary", "failed") if tally[x])
+    head = [f"{len(fits):,} fit{'s' * (len(fits) != 1)}: {outcomes or 'none'}.", fits.model]
+    foot = [*_remarks(fits), reading(model.columns, list(model.names))]
+    table = text_table(_rows(fits, most), left=range(len(label_header(fits)) + 1))
+    return "\n".join([*map(printable, head), "", table, "", *map(printable, foot)])
+
+
+def label_header(fits: Fits) -> list[str]:
+    return list(fits.keys) or ["sample"]
+
+
+def labels(fits: Fits, sample: int) -> list[str]:
+    return [each[sample] for each in fits.keys.values()] or [str(sample)]
+
+
+def plus_minus(value: float, error: float) -> str:
+    return " ± ".join(rounded(value, error)) if error > 0 else number(value)
+
+
+def _fixed(fits: Fits) -> list[str]:
+    problem = fits.solutions.problem
+    return np.compress(problem.request.is_fixed, problem.model.names).tolist()
+
+
+def _rows(fits: Fits, most: int) -> list[Row]:
+    names, sizes, loglik = list(fits.params)[:MOST_PARAMETERS], fits.n, fits.loglik
+    gap, fixed = [GAP] * (len(fits.params) > len(names)), _fixed(fits)
+
+    def row(k: int) -> Row:
+        estimates = (plus_minus(fits.params[name][k], fits.se[name][k]) for name in names)
+        totals = count(sizes[k]), decimals(loglik[k])
+        return [*labels(fits, k), str(fits.status[k]), *estimates, *gap, *totals]
+
+    titles = (name + " (fixed)" * (name in fixed) for name in names)
+    header = [*label_header(fits), "status", *titles, *gap, "n", "loglik"]
+    return [header, *([GAP] if k is None else row(k) for k in shown(len(fits), most))]
+
+
+def _remarks(fits: Fits) -> list[str]:
+    """Each distinct reason once, under the first sample that has it."""
+    samples: dict[str, list[int]] = {}
+    for verdict, those in fits.solutions.by_verdict().items():
+        if verdict.remarks:
+            samples.setdefault(verdict.remarks, []).extend(those.tolist())
+    lines = []
+    for remarks, those in list(samples.items())[:MOST_REASONS]:
+        others = f" and {len(those) - 1:,} more" if len(those) > 1 else ""
+        first = ", ".join(labels(fits, min(those)))
+        lines.append(f"{'' if fits.keys else 'Sample '}{first}{others}: {remarks}")
+    if len(samples) > MOST_REASONS:
+        lines.append(f"{len(samples) - MOST_REASONS:,} more reasons are in the column `message`.")
+    if dropped := fits.solutions.problem.request.dropped:
+        lines.append(f"Rows dropped for their missing values: {dropped:,}.")
+    return lines
