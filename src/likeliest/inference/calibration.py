@@ -1,0 +1,62 @@
+"""How far the log-likelihood falls by chance: chi-square laws, and which of them holds."""
+
+from numbers import Real
+from statistics import NormalDist
+
+import numpy as np
+
+from ..errors import Error, ModelError, listing
+from ..fitting import Solutions, Verdict
+from ..fitting.climbs import unpacked
+from ..kernel import Floats
+from .quantities import Quantity
+
+#: An edge's error counts for nothing beside a regular one that is this many times as large.
+_DWARFED = 5.0
+
+
+def normal_point(level: float) -> float:
+    """The z with P(|Z| <= z) = level."""
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
+        raise Error(f"`level` is a probability between 0 and 1, such as 0.95, not {level!r}.")
+    return -NormalDist().inv_cdf((1 - level) / 2)
+
+
+def chi_square_tail(statistic: float, df: int) -> float:
+    from scipy.special import chdtrc
+
+    return float(chdtrc(df, statistic)) if df else float(statistic <= 0)
+
+
+def require_calibrated(verdict: Verdict, names: list[str], what: str) -> None:
+    """Refuse irregular parameters, other than ends of the support that the data attain."""
+    attained = verdict.pinned if verdict.limit is None else ()
+    if lost := [name for name in names if name in verdict.irregular and name not in attained]:
+        raise ModelError(
+            f"No {what} holds, because the model is not regular in {listing(lost)} at this fit. "
+            'Use `ci` with method="bootstrap", or hold the irregular part with `fixed=`.'
+        )
+
+
+def falls(solved: Solutions, verdict: Verdict, quantity: Quantity, level: float) -> Floats:
+    """For each sample, how far below its maximum the profile is at the ends of the interval.
+
+    An end of the support that the data attain costs an exponential amount of log-likelihood,
+    which is a chi-square with 2 degrees of freedom. Two ends that err the same way add up.
+    """
+    problem, regular = solved.problem, normal_point(level) ** 2 / 2
+    if not verdict.irregular:
+        return np.full(problem.count, regular)
+    names = [(verdict.limit or problem.model).names[k] for k in quantity.used]
+    require_calibrated(verdict, names, f"profile interval for `{quantity.text}`")
+    if not (attained := np.isin(names, verdict.irregular)).any():
+        return np.full(problem.count, regular)
+    from scipy.special import chdtri
+
+    used, slopes = quantity.used, quantity.gradients(solved.theta)[1]
+    errors = (slopes / problem.jets(solved.theta)[1][:, used])[:, attained]
+    covariance = unpacked(solved.triangle, solved.theta.shape[1])[:, used[:, None], used]
+    spread = np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes))
+    alike = np.maximum((errors > 0).sum(axis=1), (errors < 0).sum(axis=1))
+    is_regular = spread > _DWARFED * abs(errors).sum(axis=1)
+    return np.where(is_regular | (alike == 0), regular, chdtri(2 * alike, 1 - level) / 2)

@@ -1,0 +1,138 @@
+"""The highest likelihood while a quantity is held at a value.
+
+A parameter is simply fixed. Any other quantity is tied to the value by a stiff spring: the
+maximum then lies exactly on the profile, at a value a little short of the one asked for.
+"""
+
+from copy import copy
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ...expression import ZERO, jet, symbol
+from ...expression.tree import SYMBOL
+from ...fitting import Problem
+from ...fitting.climbs import Climbs
+from ...fitting.smoothing import ascend
+from ...kernel import Floats, Program, address, machine
+from ...kernel.cache import source_hash
+from ...model import Model
+from ...solver import Indices, native
+from ...solver.native.layout import FLAT, RAN_OFF
+from ..quantities import Quantity
+
+
+class Target:
+    """A quantity, with the derivatives that the solvers need."""
+
+    def __init__(self, model: Model, quantity: Quantity) -> None:
+        self.quantity, self.used = quantity, quantity.used
+        self._symbols = [symbol(model.names[k]) for k in self.used]
+        #: If the quantity is just a parameter, its position.
+        self.position = int(self.used[0]) if quantity.formula.op is SYMBOL else None
+
+    @cached_property
+    def program(self) -> Program:
+        return Program(jet(self.quantity.formula, self._symbols), self._symbols, [])
+
+    def jets(self, theta: Floats) -> tuple[Floats, Floats, Floats | None]:
+        """Values, gradients by all the parameters, and Hessians by those it uses, if not 0."""
+        gradient = np.zeros(theta.shape)
+        if self.position is not None:
+            gradient[:, self.position] = 1
+            return theta[:, self.position], gradient, None
+        value, gradient[:, self.used], hessian = self.quantity.jets(theta)
+        return value, gradient, hessian
+
+
+target_for = lru_cache(maxsize=256)(Target)
+
+
+@dataclass(frozen=True)
+class Point:
+    """For each sample, the highest point reached. Its log-likelihood is -inf if there is none."""
+
+    theta: Floats
+    value: Floats
+    loglik: Floats
+    #: Whether the climb left nothing to gain. Otherwise the profile is only known to be as high.
+    is_top: np.ndarray
+
+
+def hold(problem: Problem, target: Target, values: Floats, give: Floats, starts: Floats) -> Point:
+    """`give` is the spring's: the variance of an observation that would pull as hard."""
+    if target.position is None:
+        climbs = ascend(penalised(problem, target, values, give), starts)
+    else:
+        flags = np.arange(problem.likelihood.width) == target.position
+        climbs = ascend(problem.holding(flags, values[:, None].repeat(len(flags), 1)), starts)
+    theta, height = climbs.highest, np.maximum(climbs.loglik, climbs.stray_loglik)
+    reached = target.jets(theta)[0]
+    loglik = np.where(height > -np.inf, height + (reached - values) ** 2 / give / 2, -np.inf)
+    return Point(theta, reached, loglik, is_top(problem, climbs))
+
+
+def is_top(problem: Problem, climbs: Climbs) -> np.ndarray:
+    """A parameter may have run to its bound or to infinity: the supremum is then still known."""
+    spent = np.isin(climbs.stray_ending, (RAN_OFF, FLAT)) | problem.likelihood.is_kinked
+    verified = climbs.found & (climbs.loglik + 1e-7 >= climbs.stray_loglik)
+    return verified | (spent & (climbs.stray_loglik > -np.inf))
+
+
+def spreads(problem: Problem, theta: Floats) -> Floats:
+    """How far each parameter may move alone before the log-likelihood changes by about 1."""
+    _, score, hessian = problem.jets(theta)
+    spread = 1 / (abs(score) + np.sqrt(abs(np.einsum("nii->ni", hessian))))
+    spread = np.where((spread > 0) & (spread < np.inf), spread, 0.01 * abs(theta) + 1e-3)
+    return np.minimum(spread, problem.upper - problem.lower)
+
+
+def off_bounds(problem: Problem, theta: Floats, spread: Floats) -> Floats:
+    """The solver cannot start on a bound."""
+    room = np.maximum(1e-3 * spread, 4 * np.spacing(abs(theta))) * (spread > 0)
+    inward = (theta <= problem.lower).astype(float) - (theta >= problem.upper)
+    return theta + inward * room
+
+
+@dataclass
+class _Kernel:
+    inputs: int
+    outputs: int
+    entry: int
+    context: int
+    #: What the context points to.
+    owned: object
+    stages: list[int] = field(default_factory=list)
+    finish: int | None = None
+    combinations: list[Indices] = field(default_factory=list)
+
+
+def penalised(problem: Problem, target: Target, centres: Floats, give: Floats) -> Problem:
+    """The problem with a spring that pulls the quantity to each sample's centre."""
+    likelihood, inner, program = copy(problem.likelihood), problem.likelihood.kernel, target.program
+    calls = [inner.entry, inner.context, program.entry, program.context]
+    context = np.array([*calls, likelihood.width, inner.inputs, len(target.used), *target.used])
+    likelihood.kernel = _Kernel(
+        inner.inputs + 2, inner.outputs, _entry(), address(context), (context, inner, program)
+    )
+    known = len(likelihood.statistics)
+    extras = dict.fromkeys((symbol(("spring", known + k)) for k in range(2)), ZERO)
+    likelihood.statistics = likelihood.statistics | extras
+    survey = np.column_stack([problem.statistics, centres, 1 / give, problem.survey[:, known:]])
+    rows = copy(problem.rows)
+    rows.is_long = False  # this kernel does not come in stages
+    return replace(problem, likelihood=likelihood, rows=rows, survey=survey)
+
+
+@cache
+def _entry() -> int:
+    def write_modules() -> list[str]:
+        from ...solver.native.memory import export
+        from .penalty import penalised_kernel
+
+        return export(penalised_kernel)
+
+    key = "penalty" + source_hash(Path(__file__).parent) + source_hash(Path(native.__path__[0]))
+    return machine.load(key, ["penalised_kernel"], write_modules)[0]

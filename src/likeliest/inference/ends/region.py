@@ -1,0 +1,131 @@
+"""The least and the greatest value of a quantity where the likelihood is above a cut-off.
+
+That region includes the simpler models at the family's edges, wherever they fit well enough.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+
+import numpy as np
+
+from ...errors import ModelError
+from ...fitting import Problem, Solutions, solve
+from ...fitting.climbs import unpacked
+from ...fitting.edges import Limit, _way_back, limits_of
+from ...kernel import Floats
+from ...model import Model
+from ..estimates import positions
+from ..quantities import Quantity
+from .held import Target, target_for
+from .newton import solve_ends
+from .walk import Walk
+
+#: The quantity in a model, given the limits to which the parameters that it lacks have run.
+Read = Callable[[Model, Mapping[str, float]], Quantity]
+_SIDES = np.array([-1.0, 1.0])
+
+
+def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str, float]) -> Floats:
+    """An array of (samples, 2), with NaN for an end that was not verified."""
+    problem, model = solved.problem, solved.problem.model
+    target = target_for(model, read(model, limits))
+    if not limits_of(model):
+        return _interior_ends(solved, target, solved.theta, cut, None)
+    ends = np.tile(-np.inf * _SIDES, (problem.count, 1))
+    simpler = list(_limit_solutions(problem))
+    for limit, edge in simpler:
+        if len(near := np.flatnonzero(edge.loglik > cut)):
+            try:
+                own = region_ends(subset(edge, near), read, cut[near], {**limits, **limit.values})
+            except ModelError:  # the quantity does not exist there; the walk finds its limit
+                continue
+            ends[near] = _hull(ends[near], own)
+    anchors = anchors_of(solved, cut, simpler)
+    return _hull(ends, _interior_ends(solved, target, anchors, cut, ends))
+
+
+def subset(solved: Solutions, samples: np.ndarray) -> Solutions:
+    if len(samples) == solved.problem.count:
+        return solved
+    parts = solved.theta, solved.loglik, solved.triangle, solved.verdicts
+    return Solutions(solved.problem.select(samples), *(each[samples] for each in parts))
+
+
+def anchors_of(
+    solved: Solutions, cut: Floats, simpler: list[tuple[Limit, Solutions]] | None = None
+) -> Floats:
+    """Points well above the cut-off: the estimates, or for a fit at a limit, a point just off it."""
+    problem, anchors = solved.problem, solved.theta.copy()
+    lacking = np.array([each.limit is not None for each in solved.verdicts])
+    if not lacking.any():
+        return anchors
+    anchors[lacking] = np.nan
+    for limit, edge in _limit_solutions(problem) if simpler is None else simpler:
+        moved, program, read = _way_back(problem.model, limit)
+        for distance in 10.0 ** -np.arange(1, 10):
+            if not len(samples := np.flatnonzero(lacking & (edge.loglik > cut))):
+                break
+            part, theta = problem.select(samples), solved.theta[samples]
+            theta[:, positions(problem.model, limit.model)] = edge.theta[samples]
+            inputs = np.column_stack([np.full(len(samples), distance), theta[:, read]])
+            theta[:, moved] = part.rows.run(program, inputs)
+            high = part.jets(theta)[0] > (solved.loglik + cut)[samples] / 2
+            anchors[samples[high]], lacking[samples[high]] = theta[high], False
+    return anchors
+
+
+def _limit_solutions(problem: Problem) -> Iterator[tuple[Limit, Solutions]]:
+    for limit in limits_of(problem.model):
+        if not problem.request.is_fixed[[problem.model.names.index(x) for x in limit.values]].any():
+            yield limit, solve(problem.for_model(limit.model))
+
+
+def _hull(one: Floats, other: Floats) -> Floats:
+    """An infinite end stands even beside one that is unknown."""
+    one, other = one * _SIDES, other * _SIDES
+    return np.where(np.fmax(one, other) == np.inf, np.inf, np.maximum(one, other)) * _SIDES
+
+
+def _interior_ends(
+    solved: Solutions, target: Target, anchors: Floats, cut: Floats, known: Floats | None
+) -> Floats:
+    """Each sample makes two jobs, one for each end. Those beyond which nothing lies are skipped."""
+    count, width = anchors.shape
+    samples, side = np.arange(2 * count) >> 1, np.tile(_SIDES, count)
+    problem, anchors, cut = solved.problem.select(samples), anchors[samples], cut[samples]
+    value, gradient, _ = target.jets(anchors)
+    covariance, top = unpacked(solved.triangle[samples], width), solved.loglik[samples]
+    is_free = ~problem.request.is_fixed
+    direction = np.vecdot(covariance, np.where(is_free, gradient, 0)[:, None])
+    variance = np.vecdot(direction, np.where(is_free, gradient, 0))
+    shift = direction * (side * np.sqrt(2 * (top - cut) / variance))[:, None]
+    is_plain = np.array([not each.without_errors for each in solved.verdicts])[samples]
+    is_smooth = not problem.likelihood.is_kinked
+    ends = np.full(2 * count, np.nan)
+    if len(jobs := np.flatnonzero(is_plain & (variance > 0) & is_smooth)):
+        errors = np.sqrt(covariance.diagonal(0, 1, 2))
+        if len(jobs) == len(ends):
+            ends = solve_ends(problem, target, anchors, shift, errors, cut)
+        else:
+            chosen = (each[jobs] for each in (anchors, shift, errors, cut))
+            ends[jobs] = solve_ends(problem.select(jobs), target, *chosen)
+    if not (unknown := np.isnan(ends)).any():
+        return ends.reshape(count, 2)
+
+    is_constant = np.isinf(value) | (not is_free[target.used].any())
+    ends[is_constant] = value[is_constant]
+    is_empty = np.isnan(value) & ~np.isnan(anchors).any(axis=1)
+    if known is not None:
+        k = target.position
+        edge = (
+            np.inf if k is None else np.where(side > 0, problem.upper[:, k], -problem.lower[:, k])
+        )
+        is_empty |= side * known.ravel() >= edge
+    ends[is_empty] = -np.inf * side[is_empty]
+    if len(jobs := np.flatnonzero(unknown & np.isnan(ends) & ~np.isnan(value))):
+        shift[~is_plain] = np.nan
+        chosen = (each[jobs] for each in (anchors, shift, side, top, cut))
+        walk = Walk(problem.select(jobs), target, *chosen)
+        ends[jobs] = walk.run()
+        opposite = jobs[walk.passes_pole()] ^ 1
+        ends[opposite] = np.inf * side[opposite]
+    return ends.reshape(count, 2)

@@ -1,0 +1,179 @@
+"""The sure way to an end: step outward along the profile, then close in on the crossing.
+
+A point above the cut-off is inside the interval however it was found. One below counts only if
+its climb reached the top. Values are signed so that outward is upward.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...fitting import Problem
+from ...kernel import Floats
+from .held import Point, Target, hold, off_bounds, spreads
+
+_ROUNDS = 300
+_MOST_FAILURES = 60
+#: Log-likelihoods this close are level.
+_LEVEL = 1e-6
+
+
+@dataclass
+class _Marks:
+    """A point of the profile for each sample."""
+
+    theta: Floats
+    value: Floats
+    loglik: Floats
+
+    def put(self, jobs: np.ndarray, other: "_Marks | Point", chosen: np.ndarray) -> None:
+        self.theta[jobs], self.value[jobs] = other.theta[chosen], other.value[chosen]
+        self.loglik[jobs] = other.loglik[chosen]
+
+
+class Walk:
+    """From `anchor`, a point inside, toward each sample's `side`: -1 or 1.
+
+    `top` is the highest log-likelihood. `shift` is the first step, or NaN if none is known.
+    """
+
+    def __init__(
+        self, problem: Problem, target: Target, anchor: Floats, shift: Floats,
+        side: Floats, top: Floats, cut: Floats,
+    ) -> None:  # fmt: skip
+        self.problem, self.target, self.side, self.top, self.cut = problem, target, side, top, cut
+        spread = spreads(problem, anchor)
+        self.anchor = off_bounds(problem, anchor, spread)
+        value = target.jets(anchor)[0]
+        gradient = np.nan_to_num(target.jets(self.anchor)[1])
+        self.origin, shift = side * value, np.nan_to_num(shift)
+        guesses = abs(np.vecdot(gradient, shift)), np.vecdot(abs(gradient), spread)
+        self.unit = np.select([each > 0 for each in guesses], guesses, 1e-3 * abs(value) + 1e-6)
+        self.inner = _Marks(self.anchor.copy(), self.origin.copy(), problem.jets(anchor)[0].copy())
+        #: The nearest point outside, if `is_bracketed`. Until then, the inner point before.
+        self.other = _Marks(self.anchor - shift, self.origin - self.unit, top.copy())
+        self.is_bracketed = np.zeros(len(side), bool)
+        #: The next stride, and the distance in which the log-likelihood falls by about 1.
+        self.stride, self.scale = self.unit.copy(), self.unit.copy()
+        #: The share of a step to dare after a failure, and a lean against one-sided progress.
+        self.reach, self.lean = np.ones((2, len(side)))
+        self.failures, self.was_inside = np.zeros(len(side)), np.zeros(len(side), bool)
+        self.edge, self.ends = self._edge(), np.full(len(side), np.nan)
+
+    def _edge(self) -> Floats:
+        if (k := self.target.position) is None:
+            return np.full(len(self.side), np.inf)
+        bound = np.where(self.side > 0, self.problem.upper[:, k], -self.problem.lower[:, k])
+        return np.minimum(
+            bound, self.origin + (self.problem.model.parameters[k].period or np.inf) / 2
+        )
+
+    def run(self) -> Floats:
+        """The ends, or NaN where none was verified."""
+        self.ends[self.origin >= self.edge] = self.edge[self.origin >= self.edge]
+        for _ in range(_ROUNDS):
+            jobs = np.flatnonzero(np.isnan(self.ends) & (self.failures < _MOST_FAILURES))
+            if not len(jobs):
+                break
+            self._step(jobs)
+        return self.side * self.ends
+
+    def passes_pole(self) -> np.ndarray:
+        """Whether the quantity comes back from the other infinity, as a ratio does."""
+        beyond = self.inner.theta + 1e-3 * (self.inner.theta - self.anchor)
+        allowed = ((self.problem.lower <= beyond) & (beyond <= self.problem.upper)).all(axis=1)
+        is_back = self.side * self.target.jets(beyond)[0] < self.origin
+        return (self.ends == np.inf) & allowed & is_back & (self.problem.jets(beyond)[0] > self.cut)
+
+    def _depth(self, jobs: np.ndarray, loglik: Floats) -> Floats:
+        """The root of the likelihood ratio, in which a profile is nearly straight."""
+        return np.sqrt(np.maximum(self.top[jobs] - loglik, 0))
+
+    def _crossing(self, jobs: np.ndarray, lean: Floats | float) -> Floats:
+        inner, outer, cut = (
+            self._depth(jobs, each[jobs])
+            for each in (self.inner.loglik, self.other.loglik, self.cut)
+        )
+        share = lean * (cut - inner) / (lean * (cut - inner) + outer - cut)
+        return self.inner.value[jobs] + share * (self.other.value - self.inner.value)[jobs]
+
+    def _is_narrow(self, jobs: np.ndarray) -> np.ndarray:
+        inner, outer = self.inner.value[jobs], self.other.value[jobs]
+        least = np.maximum(1e-9 * self.scale[jobs], 8 * np.spacing(abs(inner)))
+        return self.is_bracketed[jobs] & (outer - inner <= least)
+
+    def _aim(self, jobs: np.ndarray) -> Floats:
+        here, edge = self.inner.value[jobs], self.edge[jobs]
+        onward = np.fmin(here + self.stride[jobs], edge - 0.03 * (edge - here))
+        aim = np.where(self.is_bracketed[jobs], self._crossing(jobs, self.lean[jobs]), onward)
+        # A jump across the cut-off may be a climb that missed the top, so try again from close by.
+        aim = np.where(self._is_narrow(jobs), self.other.value[jobs], aim)
+        return here + self.reach[jobs] * (aim - here)
+
+    def _starts(self, jobs: np.ndarray, problem: Problem, aim: Floats) -> Floats:
+        here, there, value = self.inner.theta[jobs], self.other.theta[jobs], self.inner.value[jobs]
+        line = ((aim - value) / (self.other.value[jobs] - value))[:, None] * (there - here)
+        lower, upper = problem.lower, problem.upper
+        near = lower + 0.03 * (here - lower), upper - 0.03 * (upper - here)
+        # The longer line gets past a support that closes in. The anchor recalls what has run off.
+        ahead = [np.fmin(np.fmax(here + k * line, near[0]), near[1]) for k in (1, 2)]
+        return np.stack([*ahead, here, self.anchor[jobs]], axis=1)
+
+    def _step(self, jobs: np.ndarray) -> None:
+        problem, side, aim = self.problem.select(jobs), self.side[jobs], self._aim(jobs)
+        asked, was_narrow = aim - self.inner.value[jobs], self._is_narrow(jobs)
+        give = 0.01 * np.maximum(asked, 1e-6 * self.scale[jobs]) * self.scale[jobs]
+        point = hold(problem, self.target, side * aim, give, self._starts(jobs, problem, aim))
+        point = Point(point.theta, side * point.value, point.loglik, point.is_top)
+        moved, fall = point.value - self.inner.value[jobs], self.inner.loglik[jobs] - point.loglik
+        inside = (point.loglik >= self.cut[jobs]) & (point.is_top | (moved > 0.01 * asked))
+        outside = (point.loglik < self.cut[jobs]) & point.is_top
+        failed, was_bracketed = ~(inside | outside), self.is_bracketed[jobs]
+        self.failures[jobs] += failed
+        if not problem.model.distribution.unbounded:  # the fit was not the highest maximum
+            self.failures[jobs[point.loglik > self.top[jobs] + 1e-3]] = np.inf
+        self.reach[jobs] = np.where(
+            failed, self.reach[jobs] / 4, np.minimum(self.reach[jobs] * 4, 1)
+        )
+        again = was_bracketed & (inside == self.was_inside[jobs])
+        leaning = np.where(again, self.lean[jobs] * np.where(inside, 2, 0.5), 1)
+        self.lean[jobs], self.was_inside[jobs] = np.where(failed, self.lean[jobs], leaning), inside
+
+        passed = inside & (point.value >= self.other.value[jobs] - 0.5 * was_narrow * asked)
+        self.is_bracketed[jobs] = outside | (was_bracketed & ~passed)
+        onward = inside & ~self.is_bracketed[jobs]
+        self.other.put(jobs[onward], self.inner, jobs[onward])
+        self.other.put(jobs[outside], point, outside)
+        self.inner.put(jobs[inside], point, inside)
+        slope = np.fmax(np.where(moved > 0, fall / moved, 0), (aim - point.value) / give)
+        needed = (1.2 * (point.loglik - self.cut[jobs]) + 0.01) / np.maximum(slope, 0)
+        stride = np.fmin(4 * np.maximum(moved, 1e-3 * asked), needed)
+        self.stride[jobs[onward]] = stride[onward]
+        scale = np.fmin(np.where(onward, stride, self.scale[jobs]), 1 / np.maximum(slope, 0))
+        self.scale[jobs[inside]] = scale[inside]
+
+        hit = point.is_top & (abs(point.loglik - self.cut[jobs]) < _LEVEL)
+        crossing = np.where(self.is_bracketed[jobs], self._crossing(jobs, 1), point.value)
+        crossed = (hit | (was_narrow & outside)) & (self.failures[jobs] < np.inf)
+        self.ends[jobs[crossed]] = crossing[crossed]
+        share = np.where(point.is_top, moved / asked, 1)
+        self._note_edges(jobs[onward], (abs(fall) < _LEVEL)[onward], share[onward])
+
+    def _note_edges(self, jobs: np.ndarray, is_level: np.ndarray, share: Floats) -> None:
+        """Where the profile stays above the cut-off to the last value that the quantity can take.
+
+        `share` is the part of the last step that was made.
+        """
+        here, edge, unit = self.inner.value[jobs], self.edge[jobs], self.unit[jobs]
+        gone, gap = here - self.origin[jobs], edge - here
+        is_far = (gone > 1e60 * unit) | (is_level & (gone > 1e5 * unit) & (share > 0.5))
+        is_close = (gap <= 40 * np.spacing(abs(edge)) + 1e-280) | (is_level & (gap < 1e-7 * gone))
+        reached = np.where(edge == np.inf, is_far, is_close)
+        self.ends[jobs[reached]] = edge[reached]
+        # The range of any other quantity shows only in that no pull moves it further.
+        if self.target.position is None:
+            whole, span = np.round(here), np.minimum(gone + unit, 1)
+            is_rounded = abs(here - whole) < 1e-11 * abs(whole) * span + 1e-120 * span
+            is_last = (is_level & (share < 1e-3)) | (is_rounded & (share < 0.5))
+            last = np.where(abs(here - whole) < 1e-7 * span, whole, here)
+            self.ends[jobs[is_last]] = last[is_last]

@@ -1,0 +1,141 @@
+"""Confidence intervals for any function of the parameters."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ..errors import Error, FitError, ModelError, listing, suggest
+from ..fitting import Solution, Solutions, Verdict
+from ..fitting.smoothing import ascend
+from ..kernel import Floats
+from ..model import Model
+from .calibration import falls, normal_point
+from .ends import region_ends
+from .ends.region import subset
+from .estimates import (
+    as_batch,
+    estimate,
+    estimate_many,
+    lacking_errors,
+    quantity_at,
+    quantity_in_limit,
+)
+from .quantities import Given, Quantity, compiled
+
+
+def interval(
+    solution: Solution, expression: str, level: float = 0.95, method: str | None = None,
+    given: Given = None, replications: int = 1999, seed: int | None = 0,
+) -> tuple[float, float]:  # fmt: skip
+    normal_point(level)
+    method = choose(solution, method, ("profile", "wald", "bootstrap"))
+    if method == "profile":
+        return _profile_interval(at_maximum(solution), expression, level, given)
+    found = estimate(solution, expression, given)
+    if method == "bootstrap":
+        from .bootstrap import bootstrap_interval
+
+        peak = at_maximum(solution)
+        return bootstrap_interval(peak, expression, level, given, replications, seed)
+    if math.isnan(found.se):
+        raise no_standard_error(solution, expression, given, "Wald interval")
+    half = normal_point(level) * found.se
+    return found.value - half, found.value + half
+
+
+def intervals(
+    solutions: Solutions, expression: str, level: float = 0.95, method: str | None = "profile",
+    given: Given = None,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """Each sample's ends. They are NaN wherever `interval` would refuse that sample."""
+    z, method = normal_point(level), _known(method or "profile", ("profile", "wald"))
+    found = estimate_many(solutions, expression, given)
+    if method == "wald":
+        return found.value - z * found.se, found.value + z * found.se
+    require_smooth(compiled(solutions.problem.model, expression, given))
+    ends = np.full((solutions.problem.count, 2), np.nan)
+    for verdict, samples in solutions.by_verdict().items():
+        if len(samples := samples[~np.isnan(found.value[samples])]):
+            try:
+                ends[samples] = _ends(subset(solutions, samples), verdict, expression, level, given)
+            except ModelError:  # no calibration holds under this verdict
+                continue
+    return ends[:, 0], ends[:, 1]
+
+
+def choose(solution: Solution, method: str | None, methods: tuple[str, ...]) -> str:
+    """The first method by default. With sandwich errors, only Wald's holds."""
+    if solution.basis != "sandwich":
+        return methods[0] if method is None else _known(method, methods)
+    if method is not None and _known(method, methods) != "wald":
+        raise Error(
+            f'method="{method}" takes the model to be true, so it cannot use sandwich errors. '
+            'Use method="wald", or ask the fit from before `robust()`.'
+        )
+    return "wald"
+
+
+def at_maximum(solution: Solution) -> Solution:
+    """The fit from before any correction of its bias."""
+    if solution.basis != "corrected":
+        return solution
+    climbs = ascend(solution.problem, solution.theta[None])
+    if not abs(climbs.loglik[0] - solution.loglik) < 1e-5 + 1e-11 * abs(solution.loglik):
+        raise FitError("This needs the maximum itself. Ask the fit from before `bias_corrected()`.")
+    return replace(solution, theta=climbs.theta[0], triangle=climbs.covariance[0], basis="observed")
+
+
+def require_smooth(quantity: Quantity) -> None:
+    if quantity.is_stepped:
+        raise ModelError(
+            f"`{quantity.text}` moves in steps for counts, so it has no profile or standard error. "
+            'Use `ci` with method="bootstrap", or ask for `cdf(x)`.'
+        )
+
+
+def no_standard_error(solution: Solution, expression: str, given: Given, what: str) -> ModelError:
+    model, verdict = solution.problem.model, solution.verdict
+    require_smooth(compiled(model, expression, given))
+    names = lacking_errors(model, verdict, expression, given)
+    cause = f"it depends on {listing(names)}. {verdict.remarks}" if names else "it has no slope."
+    return ModelError(
+        f"No {what} holds for `{expression}`, which has no standard error: {cause} Use the "
+        "likelihood ratio, as `ci` and `test` do by default."
+    )
+
+
+def _known(method: str, methods: tuple[str, ...]) -> str:
+    if method not in methods:
+        raise Error(f"{method!r} is not a method here.{suggest(str(method), methods)}")
+    return method
+
+
+def _profile_interval(
+    solution: Solution, expression: str, level: float, given: Given
+) -> tuple[float, float]:
+    require_smooth(compiled(solution.problem.model, expression, given))
+    if expression not in solution.problem.model.names:
+        estimate(solution, expression, given)  # it must exist
+    ((low, high),) = _ends(as_batch(solution), solution.verdict, expression, level, given).tolist()
+    if not low <= high:
+        raise FitError(
+            f"The {'lower' if math.isnan(low) else 'upper'} end of the profile interval for "
+            f"`{expression}` could not be verified: on the way there, the likelihood has no clear "
+            'maximum, or a higher one than the fit\'s. Use method="bootstrap".'
+        )
+    return low, high
+
+
+def _ends(solved: Solutions, verdict: Verdict, text: str, level: float, given: Given) -> Floats:
+    whole = solved.problem.model
+
+    def read(model: Model, limits: Mapping[str, float]) -> Quantity:
+        if model is whole:
+            return compiled(whole, text, given)
+        return quantity_in_limit(whole, model, limits, text, given)
+
+    with np.errstate(all="ignore"):
+        fall = falls(solved, verdict, quantity_at(whole, verdict, text, given), level)
+        return region_ends(solved, read, solved.loglik - fall, {}) + 0.0
