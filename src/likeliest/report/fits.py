@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..formatting import GAP, Row, count, decimals, number, printable, rounded, shown, text_table
 from .fit import reading
+from .tables import Columns, frame
 
 if TYPE_CHECKING:
     import polars as pl
 
+    from ..api.fit import Fit
     from ..api.fits import Fits
 
 MOST_ROWS = 20
@@ -38,23 +39,14 @@ def summary(fits: Fits) -> dict[str, Any]:
     }
 
 
-def as_frame(fits: Fits, further: Iterable[tuple[str, Any]] = ()) -> pl.DataFrame:
+def as_frame(fits: Fits | Fit, further: Columns = ()) -> pl.DataFrame:
     """Labels, estimates, their errors as `name_se`, `further` columns, and the verdicts."""
-    import polars as pl
-
+    params, errors = fits.params, fits.se
     estimates = [
-        column
-        for name, values in fits.params.items()
-        for column in ((name, values), (f"{name}_se", fits.se[name]))
+        each for name in params for each in ((name, params[name]), (f"{name}_se", errors[name]))
     ]
     verdicts = {"loglik": fits.loglik, "n": fits.n, "status": fits.status, "message": fits.message}
-    # A parameter or a column of labels may be called `n` too. The fixed names keep their meaning.
-    columns: dict[str, Any] = {}
-    for name, values in (*fits.keys.items(), *estimates, *further):
-        while name in columns or name in verdicts:
-            name += "_"
-        columns[name] = values
-    return pl.DataFrame(columns | verdicts)
+    return frame([*getattr(fits, "keys", {}).items(), *estimates, *further], verdicts)
 
 
 def as_text(fits: Fits, most: int = MOST_ROWS) -> str:

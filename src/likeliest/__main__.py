@@ -1,0 +1,6 @@
+"""`python -m likeliest`."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    main()

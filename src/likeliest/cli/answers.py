@@ -1,0 +1,149 @@
+"""A result together with the answers to what was asked of it, in each form of output."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..api.fit import Fit
+from ..api.fits import Fits
+from ..formatting import GAP, Row, number, rounded, shown, text_table, to_error
+from ..report import fits as batch
+from ..report.tables import frame
+from .console import show, show_json
+
+#: The most groups that are printed. `--output` and `--json` have them all.
+MOST_GROUPS = 200
+MOST_RESIDUALS = 20
+_COLOURS = {"ok": "green", "boundary": "yellow", "failed": "red"}
+
+
+class Answers:
+    def __init__(self, result: Fit | Fits) -> None:
+        self._result = result
+        #: By expression: its `value` and `se`, and for an interval `low`, `high` and `level`.
+        self._estimates: dict[str, dict[str, Any]] = {}
+        self._given: Mapping[str, Any] = {}
+        self._plain: dict[str, Any] = {}
+        self._texts: list[str] = []
+        self._by_row: Any = None
+
+    @property
+    def expressions(self) -> list[str]:
+        return list(self._estimates)
+
+    @property
+    def all_failed(self) -> bool:
+        return self._statuses == {"failed"}
+
+    @property
+    def _statuses(self) -> set[str]:
+        return set(np.atleast_1d(self._result.status).tolist())
+
+    def estimate(self, expressions: Iterable[str], given: Mapping[str, Any]) -> None:
+        self._given = given
+        for expression in dict.fromkeys(expressions):
+            found = self._result.estimate(expression, given or None)
+            self._estimates[expression] = {"value": found.value, "se": found.se}
+
+    def intervals(
+        self,
+        expressions: Iterable[str],
+        level: float,
+        method: str | None,
+        simulation: Mapping[str, int],
+    ) -> None:
+        """Add intervals to expressions that have been estimated."""
+        result, given = self._result, self._given or None
+        for expression in expressions:
+            ends: tuple[Any, Any]
+            if isinstance(result, Fits):
+                ends = result.ci(expression, level, method or "profile", given)
+            else:
+                ends = result.ci(expression, level, method, given, **simulation)
+            self._estimates[expression] |= {"low": ends[0], "high": ends[1], "level": level}
+
+    def add(self, key: str, answer: Any) -> None:
+        self._plain[key] = answer.to_dict()
+        self._texts.append(repr(answer))
+
+    def predictions(self, prediction: Any) -> None:
+        self.add("prediction", prediction)
+        self._by_row = [(key, getattr(prediction, key)) for key in ("value", "se", "low", "high")]
+
+    def residuals(self, values: np.ndarray) -> None:
+        self._plain["residuals"], self._by_row = values, [("residual", values)]
+        rows = (
+            [GAP] if k is None else [str(k + 1), f"{values[k]:z.3f}"]
+            for k in shown(len(values), MOST_RESIDUALS)
+        )
+        self._texts.append(text_table([["", "residual"], *rows]))
+
+    def table(self) -> Any:
+        """Predictions or residuals if there are any, and else one row for each fit."""
+        if self._by_row is not None:
+            return frame(self._by_row)
+        further = (
+            (expression + ("" if key == "value" else f"_{key}"), values)
+            for expression, answer in self._estimates.items()
+            for key, values in answer.items()
+            if key != "level"
+        )
+        return batch.as_frame(self._result, further)
+
+    def record(self) -> dict[str, Any]:
+        from ..api.storage import to_document
+
+        return to_document(self._result) | ({"answers": found} if (found := self._found()) else {})
+
+    def show(self, as_json: bool) -> None:
+        result = self._result
+        if as_json:
+            summary = batch.summary(result) if isinstance(result, Fits) else result.to_dict()
+            show_json(summary | self._found())
+            return
+        text = batch.as_text(result, MOST_GROUPS) if isinstance(result, Fits) else repr(result)
+        (status, *others) = self._statuses
+        parts = [text, *self._estimate_tables(), *self._texts]
+        show("\n\n".join(parts), _COLOURS["boundary" if others else status])
+
+    def _found(self) -> dict[str, Any]:
+        asked = {"estimates": self._estimates, "given": self._given}
+        return {key: value for key, value in asked.items() if value} | self._plain
+
+    def _estimate_tables(self) -> list[str]:
+        if not self._estimates:
+            return []
+        result, answers = self._result, self._estimates
+        settings = (
+            f"{k} = {v if isinstance(v, str) else number(v)}" for k, v in self._given.items()
+        )
+        where = f"at {', '.join(settings)}" if self._given else ""
+        if isinstance(result, Fit):
+            header = [where, *_header(max(answers.values(), key=len))]
+            return [text_table([header, *([name, *_cells(x)] for name, x in answers.items())])]
+        labels = batch.label_header(result)
+
+        def of_groups(expression: str, answer: dict[str, Any]) -> str:
+            rows = (
+                [GAP] if k is None else [*batch.labels(result, k), *_cells(answer, k)]
+                for k in shown(len(result), MOST_GROUPS)
+            )
+            table = text_table([[*labels, *_header(answer)], *rows], left=range(len(labels)))
+            return f"{expression} {where}".rstrip() + "\n" + table
+
+        return [of_groups(*each) for each in answers.items()]
+
+
+def _header(answer: dict[str, Any]) -> Row:
+    ends = [f"{100 * answer['level']:.10g}% low", "high"] if "level" in answer else []
+    return ["estimate", "std. error", *ends]
+
+
+def _cells(answer: dict[str, Any], *sample: int) -> Row:
+    value, error, *ends = (np.asarray(x)[sample] for key, x in answer.items() if key != "level")
+    # An end far nearer to 0 than the error is, as in a skewed interval, keeps two digits.
+    return [
+        *rounded(value, error),
+        *(to_error(end, min(error, abs(end) or error)) for end in ends),
+    ]

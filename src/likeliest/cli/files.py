@@ -1,0 +1,90 @@
+"""The files that one run of a command reads and writes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import DataError, Error, suggest
+from .console import note
+
+if TYPE_CHECKING:
+    from ..data import Table
+
+_ENDINGS = {
+    "output": (".csv", ".parquet", ".json"),
+    "plot": (".png", ".svg", ".pdf"),
+    "report": (".html", ".htm"),
+}
+
+
+class Files:
+    """Checks the names of the outputs before any work, and keeps them off the inputs."""
+
+    def __init__(
+        self, output: str | None = None, plot: str | None = None, report: str | None = None
+    ) -> None:
+        self.output, self.plot, self.report = output, plot, report
+        self._inputs: list[str] = []
+        for role, endings in _ENDINGS.items():
+            if (path := getattr(self, role)) is None:
+                continue
+            if _ending(path) not in endings:
+                choices = f"{', '.join(endings[:-1])} or {endings[-1]}"
+                raise Error(
+                    f"The name after --{role} must end in {choices}, and `{path}` does not."
+                )
+            if not os.path.isdir(Path(path).parent):
+                raise DataError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
+
+    def read(self, path: str, sheet: str | None = None) -> Table:
+        from ..data import read
+
+        # Standard input may be a file too.
+        self._inputs.append("/dev/stdin" if path == "-" else path)
+        table = read(path, sheet)
+        for sentence in table.notes:
+            note(sentence)
+        return table
+
+    def write_output(self, table: Callable[[], Any], record: Callable[[], Any]) -> None:
+        """The Polars `table` for CSV and Parquet, or the `record` for JSON."""
+        if self.output is None:
+            return
+        from ..report.strict_json import dumps
+        from ..report.tables import as_csv, as_parquet
+
+        ending = _ending(self.output)
+        if ending == ".json":
+            self._write(self.output, dumps(record()) + "\n")
+        else:
+            self._write(self.output, as_csv(table()) if ending == ".csv" else as_parquet(table()))
+
+    def write_plot(self, figure: Callable[[], Any]) -> None:
+        if self.plot is not None:
+            from ..plots import figure_bytes
+
+            self._write(self.plot, figure_bytes(figure(), _ending(self.plot)))
+
+    def write_report(self, page: Callable[[], str]) -> None:
+        if self.report is not None:
+            self._write(self.report, page())
+
+    def _write(self, path: str, content: bytes | str) -> None:
+        from ..data import write_atomically
+
+        write_atomically(path, content, protect=self._inputs)
+        note(f"Wrote {path}.")
+
+
+def column_of(table: Table, typed: str, role: str) -> str:
+    """The table's own spelling of a column that an option names."""
+    if (name := table.resolve(typed)) is None:
+        raise DataError(f"{role} names `{typed}`, which is no column.{suggest(typed, table.names)}")
+    return name
+
+
+def _ending(path: str) -> str:
+    return Path(path).suffix.lower()

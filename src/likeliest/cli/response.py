@@ -1,0 +1,64 @@
+"""Which column of a file a model is fitted to."""
+
+from collections.abc import Sequence
+
+from ..data import Table
+from ..errors import Error, listing
+from ..model.binding import DEFAULT_RESPONSE, response_names, statement
+from .files import column_of
+
+
+def with_response(
+    model: str, table: Table, column: str | None, reserved: Sequence[str]
+) -> tuple[str, Table]:
+    """The model and the table, so that the one reads `column` of the other.
+
+    The `reserved` columns, such as those of groups and weights, are never taken for the response.
+    """
+    parsed = statement(model)
+    if parsed.response is not None:
+        return model, table if column is None else _standing_in(model, table, column)
+    used = {name.text for name in parsed.distribution.names()}
+    is_custom = parsed.distribution.text in ("density", "mass")
+    means_response = DEFAULT_RESPONSE in used and (is_custom or DEFAULT_RESPONSE not in table.names)
+    if column is None:
+        if len(table.names) == 1:
+            return model, table
+        column = only_column(
+            table, [*reserved, *(used - {DEFAULT_RESPONSE} if means_response else used)]
+        )
+    column = column_of(table, column, "--column")
+    if means_response:
+        return f"{DEFAULT_RESPONSE} ~ {model}", _copied(table, column, DEFAULT_RESPONSE)
+    return f"{written(column)} ~ {model}", table
+
+
+def written(column: str) -> str:
+    """A column's name as a model spells it."""
+    return column if column.isidentifier() and column not in ("pi", "inf") else f"`{column}`"
+
+
+def only_column(table: Table, reserved: Sequence[str]) -> str:
+    """The one column that can be meant, when the user has named none."""
+    others = [name for name in table.names if name not in reserved]
+    if len(others) > 1:
+        others = [name for name in table.numeric_names if name in others]
+    if len(others) != 1:
+        raise Error(f"The file has the columns {listing(table.names)}. Choose one with --column.")
+    return others[0]
+
+
+def _standing_in(model: str, table: Table, typed: str) -> Table:
+    """For a model such as `x ~ ...`, in which `x` is no column's name."""
+    column, names = column_of(table, typed, "--column"), response_names(model)
+    if column in map(table.resolve, names):
+        return table
+    unknown = [name for name in names if table.resolve(name) is None]
+    if len(unknown) != 1:
+        raise Error(f"The model reads {listing(names)}, but --column says `{typed}`. Leave it out.")
+    return _copied(table, column, unknown[0])
+
+
+def _copied(table: Table, column: str, name: str) -> Table:
+    read = table.complex_numbers if table.is_complex(column) else table.numbers
+    return table.with_column(name, read(column))

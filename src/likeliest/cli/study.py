@@ -1,0 +1,76 @@
+"""`likeliest study`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+from ..errors import Error
+from . import options
+from .console import show, show_json
+from .files import Files
+from .options import OUTPUT, Several, option
+
+
+class Interval(StrEnum):
+    wald = "wald"
+    profile = "profile"
+
+
+def study(
+    model: options.Model,
+    at: Annotated[
+        Several, option("NAME=VALUE", "A parameter's true value, or several: sigma=0.5,1,2.")
+    ] = None,
+    n: Annotated[Several, option("N,N,...", "The sample sizes.", None, "-n")] = None,
+    design: options.Design = None,
+    sheet: options.Sheet = None,
+    known: options.Known = None,
+    of: options.Of = None,
+    replications: Annotated[int, option("R", "How many samples of each size.")] = 10_000,
+    epsilon: Annotated[float | None, option("E", "Count the errors of at least this size.")] = None,
+    interval: Annotated[Interval, option(None, "Whose coverage to measure.")] = Interval.wald,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    output: Annotated[str | None, option("FILE", "Write .csv, .parquet or .json.", OUTPUT)] = None,
+    plot: options.Plot = None,
+    kind: Annotated[str | None, option("KIND", "Which plot.", OUTPUT)] = None,
+    threads: options.Threads = None,
+) -> None:
+    """Simulate and fit many samples: bias, variance and coverage against the theory.
+
+    \b
+    Examples:
+      likeliest study weibull --at shape=2,scale=1 -n 10,100 --replications 2000
+      likeliest study normal --at mu=0,sigma=1 -n 5,50 --of 'sigma**2' --plot s.png
+    """
+    files = Files(output, plot)
+    options.refuse_idle("--kind", kind, {"--plot": plot})
+
+    from ..api.study import study as run
+    from ..solver import capped
+
+    with capped(threads):
+        result = run(
+            model,
+            options.sweeps(at, "--at"),
+            n=[*map(_size, options.listed(n))] or None,
+            replications=replications,
+            seed=seed,
+            design=None if design is None else files.read(design, sheet),
+            known=options.listed(known),
+            of=of or (),
+            epsilon=epsilon,
+            interval=interval.value,
+        )
+    files.write_output(result.table, result.to_dict)
+    files.write_plot(lambda: result.plot(kind))
+    if json:
+        show_json(result.to_dict())
+    else:
+        show(repr(result))
+
+
+def _size(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise Error(f"-n takes whole numbers, as in -n 10,100, and not `{text}`.") from None
