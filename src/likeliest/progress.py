@@ -40,7 +40,8 @@ def _bar(total: int, description: str) -> Iterator[Callable[[int], None]]:
     from rich.markup import escape
     from rich.progress import Progress
 
-    console = Console(stderr=True)
+    # A notebook redraws a line as a terminal does, whereas Rich's own way there needs ipywidgets.
+    console = Console(stderr=True, force_terminal=True, force_jupyter=False)
     # Rich would otherwise send what the caller prints to the bar's own stream.
     with Progress(console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(escape(description), total=total)

@@ -1,0 +1,204 @@
+"""One piece of a study's work: draw some samples, fit them, and keep only the estimates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+
+import numpy as np
+
+from ..data import as_batch
+from ..errors import ModelError
+from ..fitting import Problem, Solutions, solve
+from ..fitting.labels import order_components
+from ..fitting.problem import pose
+from ..fitting.request import request_for
+from ..inference.bias import first_order_bias
+from ..inference.draws import Block, blocks
+from ..inference.estimates import estimate_many
+from ..inference.quantities import compiled
+from ..inference.simulate import Simulator
+from ..inference.truth import Truth
+from ..kernel import Floats
+from ..likelihood import likelihood_of
+from ..model.wrappers import Mixture, layers
+from ..solver import capped
+from .angles import periods
+from .estimators import apply
+from .plan import CORRECTED, MLE, Case, Options, target_names
+
+#: The most samples in a piece, by the work that each needs. Ctrl-C waits for a piece to end.
+_QUICK, _SEARCHED, _ONE_BY_ONE = 2048, 128, 64
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some of a block's samples. The streams are those of `simulate`."""
+
+    block: Block
+    first: int
+    count: int
+
+
+@dataclass(frozen=True, eq=False)
+class Estimates:
+    """What is kept of some samples."""
+
+    #: By estimator and target; NaN for a failure. Angles are within half a turn of the truth.
+    values: dict[tuple[str, str], Floats]
+    #: For each of the MLE's targets: 1 if the interval holds the truth, 0 if not, -1 with none.
+    covered: dict[str, np.ndarray]
+    on_boundary: np.ndarray
+    #: Why the first fit that failed did so.
+    reason: str
+
+
+def replicate(case: Case, pieces: Sequence[Piece]) -> list[Estimates]:
+    """The work of a remote worker, whose own threads each take such a call."""
+    with capped(1):
+        return list(map(Experiment(case.truth(), case.options).run, pieces))
+
+
+class Experiment:
+    """Draws and estimates at one truth. It keeps no state, so threads may share it."""
+
+    def __init__(self, truth: Truth, options: Options) -> None:
+        self.truth, self.options, model = truth, options, truth.model
+        self.simulator = Simulator(truth)
+        self.likelihood = likelihood_of(model, False)
+        self.request = request_for(model, options.start, truth.fixed)
+        self.targets = target_names(truth, options)
+        self._positions = {name: k for k, name in enumerate(model.names)}
+        self._periods = periods(model)
+        self._true = {name: self._value(name, truth.theta[None])[0] for name in self.targets}
+
+    def pieces(self) -> list[Piece]:
+        """They depend on the study alone, so no number of threads or workers changes a result."""
+        options, likelihood = self.options, self.likelihood
+        is_searched = likelihood.is_curved or not self.truth.model.distribution.single_peak
+        most = _SEARCHED if is_searched else _QUICK
+        if options.interval == "profile":
+            most //= 2
+        if options.bias_corrected:
+            most = _ONE_BY_ONE
+        return [
+            Piece(block, first, min(most, block.count - first))
+            for block in blocks(options.seed, self.truth.table.rows, options.replications)
+            for first in range(0, block.count, most)
+        ]
+
+    def run(self, piece: Piece) -> Estimates:
+        drawn = self.simulator.draw(piece.block.generator(), piece.block.count)
+        return self.estimate(drawn[piece.first : piece.first + piece.count])
+
+    def pose(self, samples: np.ndarray) -> Problem:
+        """The samples, one a row, as `fit_many` would take them."""
+        data = self.simulator.as_data(samples)
+        batch = as_batch(data if isinstance(data, dict) else {self.simulator.name: data})
+        spans = np.stack([batch.offsets[:-1], batch.offsets[1:]], axis=1)
+        return pose(self.likelihood, self.request, batch.table, None, spans)
+
+    def estimate(self, samples: np.ndarray) -> Estimates:
+        solutions = solve(self.pose(samples))
+        on_boundary, reasons = np.zeros(len(samples), bool), []
+        for verdict, chosen in solutions.by_verdict().items():
+            on_boundary[chosen] = verdict.status == "boundary"
+            if verdict.status == "failed":
+                reasons.append(verdict.message)
+        values, covered = self._maximum_likelihood(solutions, on_boundary)
+        for name, estimator in self.options.estimators.items():
+            for target, found in apply(name, estimator, samples, self.targets).items():
+                values[name, target] = self._near_truth(found, self._positions.get(target, -1))
+        return Estimates(values, covered, on_boundary, reasons[0] if reasons else "")
+
+    def _maximum_likelihood(
+        self, solutions: Solutions, on_boundary: np.ndarray
+    ) -> tuple[dict[tuple[str, str], Floats], dict[str, np.ndarray]]:
+        turned = solutions
+        if self._periods:
+            turned = replace(solutions, theta=solutions.theta.copy())
+            for k in self._periods:
+                turned.theta[:, k] = self._near_truth(turned.theta[:, k], k)
+        theta, errors = turned.reported()
+        values, covered = {}, {}
+        for name in self.targets:
+            if name in self._positions:
+                value, se = (each[:, self._positions[name]] for each in (theta, errors))
+            else:
+                value, se = _estimated(turned, name, self.options)
+            below, above = self._reach(solutions, name, se)
+            with np.errstate(invalid="ignore"):
+                error = value - self._true[name]
+                holds = (error <= below) & (-error <= above)
+            covered[name] = np.where(np.isnan(below) | np.isnan(above), -1, holds).astype(np.int8)
+            values[MLE, name] = value
+        if self.options.bias_corrected:
+            corrected = self._corrected(theta, on_boundary)
+            for name in self.targets:
+                found = np.where(on_boundary, values[MLE, name], self._value(name, corrected))
+                values[CORRECTED, name] = found
+        return values, covered
+
+    def _reach(self, solutions: Solutions, target: str, se: Floats) -> tuple[Floats, Floats]:
+        """How far each interval runs below and above its estimate, which no turn changes."""
+        options = self.options
+        if options.interval == "wald":
+            half = NormalDist().inv_cdf((1 + options.level) / 2) * se
+            return half, half
+        from ..inference.intervals import intervals
+
+        low, high = intervals(solutions, target, options.level, "profile", options.given)
+        value, true = _estimated(solutions, target, options)[0], self._true[target]
+        with np.errstate(invalid="ignore"):
+            # An estimate at infinity is as far from its interval's end as from the truth.
+            far = np.where((low <= true) & (true <= high), np.inf, -np.inf)
+            at_infinity = np.isinf(value) & ~np.isnan(low) & ~np.isnan(high)
+            return np.where(at_infinity, far, value - low), np.where(at_infinity, far, high - value)
+
+    def _value(self, target: str, thetas: Floats) -> Floats:
+        if target in self._positions:
+            return thetas[:, self._positions[target]]
+        return compiled(self.truth.model, target, self.options.given).values(thetas)
+
+    def _near_truth(self, values: Floats, position: int) -> Floats:
+        if (period := self._periods.get(position)) is None:
+            return values
+        with np.errstate(invalid="ignore"):
+            return values - period * np.round((values - self.truth.theta[position]) / period)
+
+    def _corrected(self, thetas: Floats, on_boundary: np.ndarray) -> Floats:
+        """Each estimate less its first-order bias there. NaN if that leaves the model."""
+        truth, corrected = self.truth, np.full_like(thetas, np.nan)
+        for k in np.flatnonzero(~on_boundary & np.isfinite(thetas).all(axis=1)):
+            bias = first_order_bias(truth.model, thetas[k], truth.table, truth.free)
+            if bias is not None:
+                moved = thetas[k].copy()
+                moved[truth.free] -= bias
+                pairs = enumerate(zip(truth.model.parameters, moved, strict=True))
+                if all(j in self._periods or each.allows(value) for j, (each, value) in pairs):
+                    corrected[k] = moved
+        return corrected
+
+    def check(self) -> None:
+        """Refuse a study whose figures would mislead."""
+        truth, model = self.truth, self.truth.model
+        if any(isinstance(layer, Mixture) for layer in layers(model.distribution)):
+            ordered = Solutions.blank(self.pose(self.simulator.draw(np.random.default_rng(0), 1)))
+            ordered.theta[0] = truth.theta
+            order_components(ordered)
+            if not np.allclose(ordered.theta[0], truth.theta, rtol=1e-9, atol=0):
+                raise ModelError(
+                    "A fit reports the components by rising mean, or in the order of `start`, but "
+                    "`at` has them in another order. Exchange them there."
+                )
+        if self.options.bias_corrected and (
+            first_order_bias(model, truth.theta, truth.table, truth.free) is None
+        ):
+            raise ModelError(
+                "This model has no first-order bias at these values, so there is none to "
+                "subtract. Leave `bias_corrected` out."
+            )
+
+
+def _estimated(solutions: Solutions, target: str, options: Options) -> tuple[Floats, Floats]:
+    found = estimate_many(solutions, target, options.given)
+    return np.asarray(found.value), np.asarray(found.se)
