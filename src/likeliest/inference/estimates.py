@@ -117,7 +117,7 @@ def quantity_in_limit(
 @lru_cache(maxsize=256)
 def _with_values(whole: Quantity, model: Model, values: tuple[tuple[str, float], ...]) -> Quantity:
     (formula,) = substitute([whole.formula], {symbol(name): number(x) for name, x in values})
-    return Quantity(model, whole.text, formula, [])
+    return Quantity(model, whole.text, formula)
 
 
 def _named(text: str, names: Mapping[str, float]) -> list[str]:
