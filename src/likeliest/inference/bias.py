@@ -34,8 +34,6 @@ def first_order_bias(
         for channel, root in zip(
             information.structure.channels, information.row_roots, strict=True
         ):
-            if not channel.formulas:
-                continue
             if (skew := channel.skew(information.values, theta)) is None:
                 return None
             # The bound on the channel's formulas in each row, and the bias that their bend adds.
@@ -59,9 +57,10 @@ def _derivatives(information: Information, channel: Channel) -> Iterator[tuple[F
     """
     values, leaves = information.values, information.structure.leaves
     formulas, slots = _along(channel, tuple(leaves))
-    inputs = values.inputs(formulas=channel.formulas, theta=information.theta)
+    inputs = values.inputs(channel.formulas, information.theta)
     direction = np.zeros(len(information.theta))
-    for direction[information.free] in information.inverse_root.T:
+    for column_of_root in information.inverse_root.T:
+        direction[information.free] = column_of_root
         moved = {slots[leaf]: value for leaf, value in values.inputs(leaves, direction).items()}
         found = np.broadcast_arrays(*each_of(formulas, inputs | moved))
         first, second = np.reshape(found, (2, len(channel.formulas), -1))

@@ -44,6 +44,7 @@ from ..model.wrappers import Truncated, log_within
 from ..special import expit, normal_cdf
 from .draws import autoregress, shock_variances
 
+LONGEST_SERIES = 10**7
 Moves = Callable[[Expr], bool]
 #: For each role of a scale: the unit that it sets, and its own value in that unit.
 _UNITS: dict[str | None, tuple[Callable[[Expr], Expr], Expr]] = {
@@ -129,6 +130,8 @@ class _Series(Channel):
         self.formulas = [mu - where(FIRST_ROW, 0, frozen(rho) * previous(mu)), log_spread, rho]
 
     def root(self, values: Values, theta: Floats) -> tuple[Floats, None]:
+        if values.table.rows > LONGEST_SERIES:
+            raise ModelError(f"The bound for a series takes at most {LONGEST_SERIES:,} rows.")
         sigma, rho = compute([self._sigma, self._rho], values, theta)
         shocks = shock_variances(sigma, rho, values.table.rows)
         before = np.r_[0, autoregress(shocks.copy(), rho**2)[:-1]]

@@ -16,9 +16,10 @@ from ..families import Distribution, Family
 from ..families.noise import GaussianNoise
 from ..kernel import Floats, evaluate
 from ..model import Model, Values
-from ..model.custom import Custom
+from ..model.normalisation import customs
 from ..model.template import Filling, compute, each_of, take, template
-from ..model.wrappers import Mixture, Truncated, ZeroInflated, layers
+from ..model.wrappers import Mixture, Truncated, ZeroInflated
+from .inversion import Inverse
 
 #: The values in one block of a stream. Changing it changes what every seed gives.
 BLOCK = 2**16
@@ -81,9 +82,7 @@ def _drawer(distribution: Distribution, filling: Filling) -> Draw:
         return _mixed(distribution, filling)
     if isinstance(distribution, ZeroInflated):
         return _inflated(distribution, filling)
-    if any(isinstance(layer, Custom) for layer in layers(distribution)):
-        from .inversion import Inverse
-
+    if customs(distribution):
         return _kept_inside(Inverse(distribution, filling).draw, distribution, filling)
     if isinstance(distribution, Truncated):
         return _truncated(distribution, filling)

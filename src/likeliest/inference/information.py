@@ -36,7 +36,7 @@ class Structure:
 
     def __init__(self, model: Model, unknown: frozenset[Expr]) -> None:
         self._unknown = {leaf.value for leaf in unknown}
-        self.channels = channels(model, self.moves)
+        self.channels = [each for each in channels(model, self.moves) if each.formulas]
         formulas = [each for channel in self.channels for each in channel.formulas]
         self.leaves = [each for each in walk(formulas) if not each.args and self.moves(each)]
         moving = {each.name: each.value for each in model.distribution.arguments}
@@ -159,14 +159,13 @@ class Information:
                 )
 
     def _place(self, leaf: Expr) -> np.ndarray:
+        if not leaf.per_row:
+            return np.array(self.model.positions[leaf])
         positions = np.arange(len(self.theta), dtype=float)
-        return np.asarray(self.values.inputs([leaf], positions)[leaf]).astype(int)
+        return self.values.inputs([leaf], positions)[leaf].astype(int)
 
     def _entries(self, channel: Channel, slopes: dict[tuple[int, int], Expr]) -> Floats:
         leaves, size = self.structure.leaves, len(channel.formulas)
-        if not size:
-            self.row_roots.append(np.zeros((1, 0, 0)))
-            return np.zeros((len(leaves), 1, self.values.table.rows))
         root, drift = channel.root(self.values, self.theta)
         self.row_roots.append(root)
         by_row = len(root) > 1 or any(each.per_row for each in [*leaves, *slopes.values()])
@@ -190,7 +189,9 @@ class Information:
                     f"the score of {listing(names)} does not have mean 0, as happens where a "
                     "density jumps at an unknown point, or is not normalised at nearby values"
                 )
-        return entries * np.sqrt(self.counts(entries.shape[2]))
+        if self.weights is not None or not by_row:
+            entries *= np.sqrt(self.counts(entries.shape[2]))
+        return entries
 
     @cached_property
     def inverse_root(self) -> Floats:
@@ -204,7 +205,8 @@ class Information:
             return directions / np.sqrt(sizes) / scale[:, None]
         triangle = np.zeros_like(self.matrix)
         for block in (each for root in self._roots for each in root.blocks(len(self.theta))):
-            triangle = np.linalg.qr(np.vstack([triangle, block[:, self.free] / scale]), mode="r")
+            stacked = np.vstack([triangle, block[:, self.free] / scale])
+            triangle = np.asarray(np.linalg.qr(stacked, mode="r"))
         _, sizes, directions = np.linalg.svd(triangle)
         if (null := sizes < _SINGULAR).any():
             share = np.linalg.norm(directions[null], axis=0)

@@ -4,6 +4,7 @@ import math
 
 from ..expression import NAN, Expr, add_up, exp, floor, frozen, is_finite, lift, log, where
 from ..families import Distribution
+from ..model.normalisation import customs
 from ..model.wrappers import Mixture
 from ..special import log_integral, log_sum
 
@@ -39,6 +40,8 @@ def _about_centre(distribution: Distribution, order: int) -> tuple[Expr, list[Ex
     extent, log_pdf = distribution.extent, distribution.log_pdf
     centre = frozen(distribution.quantile(lift(0.5), lift(0.5)))
     width = frozen(exp(-log_pdf(centre)))
+    # A user's formula may have kinks, which the rule resolves slowly.
+    spacing = 1 / 512 if customs(distribution) else 1 / 64
 
     def side(power: int, sign: int, end: Expr) -> Expr:
         def log_term(x: Expr) -> Expr:
@@ -46,7 +49,7 @@ def _about_centre(distribution: Distribution, order: int) -> tuple[Expr, list[Ex
 
         if distribution.discrete:
             return exp(log_sum(log_term, floor(centre) + sign, end, sign))
-        total = log_integral(log_term, centre, end, width, spacing=1 / 64)
+        total = log_integral(log_term, centre, end, width, spacing=spacing)
         beyond = log_term(centre + sign * _FAR * width) + log(_FAR * width)
         lingers = ~is_finite(end) & (beyond > total + math.log(_TOLERANCE))
         return where(lingers, NAN, exp(total))

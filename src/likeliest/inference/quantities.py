@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,10 @@ import numpy as np
 from ..data import Table, as_table
 from ..errors import DataError, ModelError, listing, suggest
 from ..expression import (
-    ZERO,
     Derivative,
     Expr,
-    column,
     exp,
     number,
-    pairs,
     sqrt,
     substitute,
     symbol,
@@ -29,13 +26,18 @@ from ..families import Distribution
 from ..families.real import Normal
 from ..kernel import Floats, evaluate
 from ..model import Model, Values
+from ..model.custom import Custom
 from ..model.formulas import FUNCTIONS, Reader
 from ..model.leaves import Codes, Factor, is_unknown, source
 from ..model.model import sources
+from ..model.normalisation import check_tails, customs
+from ..model.template import Filling, Slots, each_of, take, template
 from ..model.wrappers import Truncated
 from ..special.complex import IMAGINARY_UNIT
 from . import moments
+from .jets import Jets, StagedJets
 
+_Settings = tuple[tuple[Expr, Expr], ...]
 Given = Mapping[str, Any] | None
 _LEVEL = re.compile(r"`[^`]*`|[^\W\d][\w.]*\[[^\]`]*\]")
 
@@ -62,7 +64,7 @@ def quantity_by_row(model: Model, text: str) -> Expr:
     """
     if not isinstance(text, str):
         raise ModelError(f'A quantity is text, such as "mean()", not {type(text).__name__}.')
-    return _read(model, text)
+    return _read(model, text)[0]
 
 
 def compiled(model: Model, text: str, given: Given = None) -> "Quantity":
@@ -77,6 +79,8 @@ def by_row(model: Model, text: str, theta: Floats, table: Table) -> tuple[Floats
     values = Values(model, table)
     inputs = values.inputs(formulas, theta)
     inputs |= {x: theta[model.names.index(x.value)] for x in leaves if x.op is SYMBOL}
+    for distribution, slots in map(template, _customs_behind(model, text)):
+        check_tails(distribution, take(slots.fill(values, theta), np.zeros(1, int)))
     value, *slopes = evaluate(formulas, inputs)
     gradient, rows = np.zeros((table.rows, len(theta))), np.arange(table.rows)
     for leaf, slope in zip(leaves, slopes, strict=True):
@@ -88,6 +92,17 @@ def by_row(model: Model, text: str, theta: Floats, table: Table) -> tuple[Floats
     return np.full(table.rows, value), gradient
 
 
+def _customs_behind(model: Model, text: str) -> list[Custom]:
+    return customs(model.distribution) if len(_read(model, text)) > 1 else []
+
+
+def _one_row(slots: Slots, numbers: list[Floats]) -> Filling:
+    return {
+        slot: x[None] if slot.per_row else x
+        for slot, x in zip(slots.formulas, numbers, strict=True)
+    }
+
+
 @lru_cache(maxsize=256)
 def _with_gradient(formula: Expr) -> tuple[list[Expr], list[Expr]]:
     leaves = [x for x in walk([formula]) if x in x.inputs and is_unknown(x)]
@@ -97,51 +112,41 @@ def _with_gradient(formula: Expr) -> tuple[list[Expr], list[Expr]]:
 class Quantity:
     """A formula of the parameters, evaluated for many values of them at once."""
 
-    def __init__(self, model: Model, text: str, formula: Expr) -> None:
+    def __init__(self, model: Model, text: str, settings: _Settings) -> None:
+        formula, *calls = substitute(_read(model, text), dict(settings))
+        self._names, self._settings = model.names, dict(settings)
+        self._customs = _customs_behind(model, text)
         self.text, self.formula = text, formula
         #: A quantile of counts moves in steps, so its derivatives say nothing.
         self.is_stepped = model.distribution.discrete and bool(re.search(r"\bquantile\s*\(", text))
         names = {leaf.value for leaf in formula.inputs}
         #: The positions of the parameters that it uses. Derivatives are by these alone.
         self.used = np.array([k for k, name in enumerate(model.names) if name in names], int)
-        self._columns = [column(("parameter", k)) for k in range(len(self.used))]
-        symbols = (symbol(model.names[k]) for k in self.used)
-        (self._value,) = substitute([formula], dict(zip(symbols, self._columns, strict=True)))
-        self._by = [Derivative(each) for each in self._columns]
-
-    @cached_property
-    def _gradient(self) -> list[Expr]:
-        return [by(self._value) for by in self._by]
-
-    @cached_property
-    def _hessian(self) -> dict[tuple[int, int], Expr]:
-        every = {(i, j): self._by[j](self._gradient[i]) for i, j in pairs(len(self._by))}
-        return {place: each for place, each in every.items() if each is not ZERO}
-
-    def _evaluate(self, formulas: list[Expr], thetas: Floats) -> Floats:
-        out = evaluate(formulas, dict(zip(self._columns, thetas.T[self.used], strict=True)))
-        return out if out.ndim == 2 else np.repeat(out[:, None], len(thetas), axis=1)
+        variables = [symbol(model.names[k]) for k in self.used]
+        calls = [each for each in calls if each.args]
+        is_plain = not calls or formula in calls
+        self._jets = Jets(formula, variables) if is_plain else StagedJets(formula, variables, calls)
 
     def values(self, thetas: Floats) -> Floats:
         """One value for each row of `thetas`, which holds all the parameters."""
-        return self._evaluate([self._value], thetas)[0]
+        return self._jets(thetas[:, self.used], 0)[0]
 
     def gradients(self, thetas: Floats) -> tuple[Floats, Floats]:
         """Arrays of (rows,) and (rows, used)."""
-        out = self._evaluate([self._value, *self._gradient], thetas)
-        return out[0], out[1:].T
+        value, gradient = self._jets(thetas[:, self.used], 1)
+        return value, gradient
 
     def jets(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
         """Arrays of (rows,), (rows, used) and (rows, used, used)."""
-        size = len(self.used)
-        out = self._evaluate([self._value, *self._gradient, *self._hessian.values()], thetas)
-        hessian = np.zeros((len(thetas), size, size))
-        for (i, j), entry in zip(self._hessian, out[1 + size :], strict=True):
-            hessian[:, i, j] = hessian[:, j, i] = entry
-        return out[0], out[1 : 1 + size].T, hessian
+        value, gradient, hessian = self._jets(thetas[:, self.used], 2)
+        return value, gradient, hessian
 
     def at(self, theta: Floats) -> tuple[float, Floats]:
         """The value and the gradient by all the parameters. A NaN value is an error."""
+        for distribution, slots in map(template, self._customs):
+            arguments = substitute(slots.formulas.values(), self._settings)
+            found = each_of(arguments, dict(zip(map(symbol, self._names), theta, strict=True)))
+            check_tails(distribution, _one_row(slots, found))
         (value,), (slopes,) = self.gradients(theta[None])
         if math.isnan(value):
             reason = "it is not a number there"
@@ -153,12 +158,7 @@ class Quantity:
         return float(value), gradient
 
 
-_Settings = tuple[tuple[Expr, Expr], ...]
-
-
-@lru_cache(maxsize=256)
-def _quantity(model: Model, text: str, settings: _Settings) -> Quantity:
-    return Quantity(model, text, substitute([_read(model, text)], dict(settings))[0])
+_quantity = lru_cache(maxsize=256)(Quantity)
 
 
 @lru_cache(maxsize=256)
@@ -202,16 +202,18 @@ def _setting(leaf: Expr, values: Values, typed: Any) -> Expr:
 
 
 @lru_cache(maxsize=256)
-def _read(model: Model, text: str) -> Expr:
+def _read(model: Model, text: str) -> list[Expr]:
+    """The formula, and then its calls of `mean`, `quantile` and the like."""
     if text in model.names:
-        return symbol(text)
+        return [symbol(text)]
     # A level's label may hold anything, so its whole name is quoted before it is parsed.
     names = set(model.names)
     text = _LEVEL.sub(lambda found: f"`{found[0]}`" if found[0] in names else found[0], text)
-    formula = _QuantityReader(model, text).formula(parse_expression(text))
+    reader = _QuantityReader(model, text)
+    formula = reader.formula(parse_expression(text))
     if IMAGINARY_UNIT in formula.inputs:
         raise ModelError(f"`{text}` is complex, but a quantity must be real.")
-    return formula
+    return [formula, *dict.fromkeys(reader.calls)]
 
 
 @lru_cache(maxsize=256)
@@ -223,6 +225,7 @@ def _moment(model: Model, name: str) -> Expr:
 class _QuantityReader(Reader):
     def __init__(self, model: Model, text: str) -> None:
         self.model, distribution = model, population(model)
+        self.calls: list[Expr] = []
         self.own: dict[str, tuple[int, int, Callable[..., Expr]]] = {
             "mean": (0, 0, lambda: _moment(model, "mean")),
             "std": (0, 0, lambda: _moment(model, "std")),
@@ -248,6 +251,7 @@ class _QuantityReader(Reader):
         if formula.op is NUMBER and math.isnan(formula.value):
             complaint = f"`{name}()` does not exist: this model's tails are too heavy."
             raise self.error(syntax, f"{complaint} A quantile does, such as `quantile(0.5)`.")
+        self.calls.append(formula)
         return formula
 
     def name(self, syntax: Syntax) -> Expr:

@@ -51,7 +51,8 @@ def truth(
     known = [known] if isinstance(known, str) else list(known)
     references = model.reference_levels(known) if model.factors else []
     free = np.ones(len(model.names), bool)
-    free[[model.position(name, "`known`") for name in [*known, *references]]] = False
+    for name in [*known, *references]:
+        free[model.position(name, "`known`")] = False
     theta = _true_values(model, at, references)
     check_rows(model, theta, table)
     return Truth(model, theta, table, free, unobserved)
@@ -62,7 +63,7 @@ def whole_number(value: Any, name: str, most: int) -> int:
         raise Error(f"`{name}` must be a whole number from 1 up, not {value!r}.")
     if float(value) > most:
         raise Error(f"`{name}` is {value!r}; the limit is {most:,}.")
-    return math.floor(value)
+    return int(float(value))
 
 
 def _on_design(text: str, n: int | None, design: Any) -> tuple[Model, Table, tuple[str, ...]]:
@@ -75,7 +76,8 @@ def _on_design(text: str, n: int | None, design: Any) -> tuple[Model, Table, tup
     unobserved = tuple(name for name in needed if table.resolve(name) is None)
 
     def with_blanks(blank: complex) -> Table:
-        blanks = np.broadcast_to(blank, table.rows)
+        one = np.array([blank])
+        blanks = np.ndarray(table.rows, one.dtype, one, strides=(0,))
         if design is None:
             bare = statement(text).response is None
             return Table(dict.fromkeys(unobserved, blanks), table.rows, bare)
@@ -126,6 +128,7 @@ def _design_leaves(model: Model) -> list[Expr]:
     return [each for each in walk(formulas) if each.op is COLUMN]
 
 
+@lru_cache(maxsize=256)
 def _design_columns(model: Model) -> list[str]:
     return [name for leaf in _design_leaves(model) if (name := source(leaf))]
 
@@ -141,9 +144,9 @@ def _true_values(model: Model, at: Mapping[str, float], references: list[str]) -
         raise ModelError(f"`at` needs a value for {listing(missing)}.{hint}")
     for parameter in model.parameters:
         value = given[parameter.name]
-        if not isinstance(value, Real) or not parameter.allows(value) or math.isinf(value):
-            shown = value if isinstance(value, Real) else repr(value)
-            needed = parameter.range if isinstance(value, Real) else "a number"
+        is_number = isinstance(value, float | int | Real)
+        if not is_number or not parameter.allows(value) or math.isinf(value):
+            shown, needed = (value, parameter.range) if is_number else (repr(value), "a number")
             raise ModelError(f"`at` has `{parameter.name}` = {shown}, but it must be {needed}.")
     return np.array([given[name] for name in model.names], float)
 

@@ -37,7 +37,7 @@ NODES, _WEIGHTS = legendre.leggauss(20)
 #: Takes weighted values at the nodes to the coefficients of their Legendre series.
 TO_SERIES = legendre.legvander(NODES, len(NODES) - 1) * (np.arange(len(NODES)) + 0.5)
 #: Where a ray's first panels end, in the log of the distance, and then those of its far tail.
-_NEAR, _FAR = np.array([0, 2, 5, 11, 22, 36, 40.0]), np.linspace(40, 160, 8)
+_NEAR, _FAR = np.array([0, 2, 5, 11, 22, 40.0]), np.linspace(40, 160, 8)
 #: The log of the nearest that a formula comes to an end before rounding spoils it.
 _SHALLOW = 26
 #: The share of the whole in a panel's last coefficients. A smooth one's error is far smaller.
@@ -195,7 +195,7 @@ class _Job:
             points = first[row, None] + np.arange(done, done + block)
             inside = points <= last[row, None]
             points = np.minimum(points, last[row, None])
-            weighted = self._weighted(row, np.zeros(len(row)), points, inside * 1.0)
+            weighted = self._weighted(row, np.zeros(len(row)), points, inside.astype(float))
             self._add(row, weighted)
             masses = weighted[:, 0] ** 2
             some = masses > 1e-18
@@ -233,8 +233,11 @@ class _Job:
         rays = self._rays(low, high, hints)
         if not len(rays.row):
             return
-        last = self._panels(rays, np.arange(len(rays.row)), _NEAR)[:, -1]
-        lingers = (abs(last) > 1e-13 * self.scale[rays.row]).any((1, 2))
+        self._panels(rays, np.arange(len(rays.row)), _NEAR)
+        offsets = rays.length[:, None] * np.exp(rays.stretch[:, None] * _FAR)
+        far = self._weighted(rays.row, rays.anchor, offsets, abs(offsets))
+        products = abs(far[:, : self.size]) @ abs(far).transpose(0, 2, 1)
+        lingers = (products > 1e-14 * self.scale[rays.row]).any((1, 2))
         if len(ray := np.flatnonzero(lingers)):
             terms, row = self._panels(rays, ray, _FAR), rays.row[ray]
             beyond, error = _extrapolate(terms.transpose(1, 0, 2, 3))
@@ -277,7 +280,8 @@ def _gather(index: np.ndarray, values: Floats, count: int) -> Floats:
     """The sum of the values that have each index."""
     width = int(np.prod(values.shape[1:]))
     places = (index[:, None] * width + np.arange(width)).ravel()
-    return np.bincount(places, values.ravel(), count * width).reshape(count, *values.shape[1:])
+    sums = np.bincount(places, values.ravel(), count * width).astype(float, copy=False)
+    return sums.reshape(count, *values.shape[1:])
 
 
 def _extrapolate(terms: Floats) -> tuple[Floats, Floats]:

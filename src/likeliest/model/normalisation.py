@@ -1,33 +1,38 @@
-"""The check that a density which the user wrote is one."""
+"""Checks of a density that the user wrote: that it is one, and that its CDF can be trusted."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from ..data import Table
 from ..errors import ModelError
+from ..expression import Expr, exp
 from ..families import Distribution
-from ..kernel import Floats
+from ..kernel import Floats, evaluate
 from .custom import Custom
-from .integration import ACCURACY, expected_products
+from .integration import ACCURACY, Pieces, X, expected_products
 from .model import Model
-from .template import compute, distinct, take, template
+from .template import Filling, compute, distinct, take, template
 from .values import Values
-from .wrappers import layers
+from .wrappers import Truncated, layers
 
 _ROWS = 5
 #: Lets through a constant that was typed to five digits.
 _TOLERANCE = 5 * ACCURACY
 
 
+def customs(distribution: Distribution) -> list[Custom]:
+    return [each for each in layers(distribution) if isinstance(each, Custom)]
+
+
 def check_normalised(model: Model, theta: Floats, table: Table) -> None:
-    """Raise an error if a `density` or a `mass` does not add up to 1, in any of a few rows."""
-    customs = [each for each in layers(model.distribution) if isinstance(each, Custom)]
-    if not customs:
-        return
-    values = Values(model, table)
-    rows = np.linspace(0, table.rows - 1, _ROWS).astype(int)
-    for custom in customs:
+    """Raise an error if a `density` or a `mass` does not add up to 1, in any of a few rows.
+
+    If the likelihood needs its CDF, that is checked too.
+    """
+    for custom in customs(model.distribution):
+        values, rows = Values(model, table), np.linspace(0, table.rows - 1, _ROWS).astype(int)
         distribution, slots = template(custom)
         filling, count, _ = distinct(take(slots.fill(values, theta), rows))
         totals = expected_products(distribution, filling, count)[:, 0, 0]
@@ -35,6 +40,35 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
             hints = _landmarks_of_data(values, theta)
             totals = expected_products(distribution, filling, count, hints=hints)[:, 0, 0]
         check_totals(custom, totals)
+        windows = (each for each in layers(model.distribution) if isinstance(each, Truncated))
+        if model.response.kind != "exact" or any(custom in layers(each) for each in windows):
+            check_tails(distribution, take(filling, np.zeros(1, int)))
+
+
+def check_tails(custom: Distribution, filling: Filling) -> None:
+    """Compare the CDF's formula, whose rule can miss a second peak, with the adaptive integral."""
+    found: list[Pieces] = []
+    check_totals(custom, expected_products(custom, filling, 1, pieces=found)[:, 0, 0])
+    _, anchor, length, middle, half, masses = map(np.concatenate, zip(*found, strict=True))
+    tops = anchor + length * np.exp(middle + np.sign(length) * half)
+    order = np.argsort(tops)
+    tops, below = tops[order], np.cumsum(masses.sum(1)[order])
+    # Pieces too narrow for floats share their top, and counts far out are only approximated.
+    usable = np.r_[np.diff(tops) > 1e-9 * abs(tops[1:]), False] & (abs(below - 0.5) < 0.4999)
+    usable &= (length[order] == 0) | (not custom.discrete)
+    if len(chosen := np.flatnonzero(usable)):
+        chosen = chosen[:: 1 + len(chosen) // 64]
+        (quick, _) = evaluate([_cdf(custom), X], {**filling, X: tops[chosen]})
+        if not (abs(quick - below[chosen]) < _TOLERANCE).all():
+            raise ModelError(
+                "The CDF of this formula cannot be found accurately, as happens when it has "
+                "several peaks. Write it as a `mixture(...)` of parts with one peak each."
+            )
+
+
+@lru_cache(maxsize=256)
+def _cdf(distribution: Distribution) -> Expr:
+    return exp(distribution.log_at_most(X))
 
 
 def _landmarks_of_data(values: Values, theta: Floats) -> Sequence[float]:

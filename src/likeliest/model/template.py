@@ -9,7 +9,7 @@ import numpy as np
 from ..expression import Expr, column, symbol
 from ..expression.tree import NUMBER
 from ..families import Distribution
-from ..kernel import Floats, evaluate
+from ..kernel import Floats, Program, inputs_of
 from .values import Values
 
 #: What fills each slot: one number for a symbol, and one a row for a column.
@@ -46,11 +46,21 @@ def compute(formulas: Sequence[Expr], values: Values, theta: Floats) -> list[Flo
 
 
 def each_of(formulas: Sequence[Expr], inputs: Filling) -> list[Floats]:
-    found = {each: np.float64(each.value) for each in formulas if each.op is NUMBER} | {**inputs}
-    for per_row in (False, True):
-        if group := [each for each in formulas if each.per_row == per_row and each not in found]:
-            found.update(zip(group, evaluate(group, inputs), strict=True))
+    """The same, given each input: a number, or an array with one number a row."""
+    constants, programs = _programs(tuple(formulas))
+    found = {**constants, **inputs}
+    for program in programs:
+        plan = program.plan
+        out = program([inputs[x] for x in plan.symbols], [inputs[x] for x in plan.columns])
+        found.update(zip(plan.outputs, out, strict=True))
     return [np.asarray(found[each]) for each in formulas]
+
+
+@lru_cache(maxsize=1024)
+def _programs(formulas: tuple[Expr, ...]) -> tuple[Filling, list[Program]]:
+    groups = ([x for x in formulas if x.args and x.per_row == by_row] for by_row in (False, True))
+    constants = {each: np.array(each.value) for each in formulas if each.op is NUMBER}
+    return constants, [Program(group, *inputs_of(group)) for group in groups if group]
 
 
 def take(filling: Filling, rows: np.ndarray) -> dict[Expr, Floats]:

@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+
+from likeliest.data import as_table
+from likeliest.errors import ModelError
+from likeliest.model import model_for
+from likeliest.model.normalisation import check_normalised
+
+
+def check(text, theta, data):
+    table = as_table(data)
+    return check_normalised(model_for(text, table), np.array(theta, float), table)
+
+
+@pytest.mark.parametrize(
+    ("shape", "theta", "data"),
+    [
+        ("density({}log(exp(-((x - 3*m)/s)**2/2)/s/sqrt(2*pi)))", [1e9, 0.01], [3e9, 3e9 + 0.01]),
+        ("density({}(a - 1)*log(x) - x - loggamma(a)); x > 0", [0.05], [1, 2]),
+        ("density({}log(r) - r*x); x > 0", [1e25], [1e-25]),
+        ("density({}log(exp(x - m)/(1 + exp(x - m))**2))", [2], [1]),
+        ("density({}-log(b)); 0 < x < b", [3], [1]),
+        ("mass({}x*log(m) - m - loggamma(x + 1))", [1e5], [1e5]),
+        ("y ~ density({}log(r*t) - r*t*y); y > 0", [2], {"y": [1, 2], "t": [1, 9]}),
+        ("mixture(normal(0, 1), density({}-abs(x) - log(2)))", [0.5], [1, 2]),
+    ],
+)
+def test_a_total_of_one_passes_and_any_other_does_not(shape, theta, data):
+    check(shape.format(""), theta, data)
+    with pytest.raises(ModelError, match=r"to 1\.001"):
+        check(shape.format("log(1.001) + "), theta, data)
+
+
+def test_a_forgotten_range():
+    with pytest.raises(ModelError, match="does not converge"):
+        check("density(log(r) - r*x)", [1], [1, 2])
+
+
+def test_distant_peaks_are_refused_only_where_the_cdf_is_needed():
+    peaks = "density(log(exp(-(x - m)**2/2) + exp(-(x + m)**2/2)) - log(2*sqrt(2*pi)))"
+    check(peaks, [30], [-30, 30])
+    check(f"right(x, at=1) ~ {peaks}", [2], [-2, 1])
+    check("right(x, at=9) ~ mass(x*log(m) - m - loggamma(x + 1))", [4], [2, 9])
+    with pytest.raises(ModelError, match="several peaks"):
+        check(f"right(x, at=29) ~ {peaks}", [30], [-30, 29])
