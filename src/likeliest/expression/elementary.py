@@ -2,9 +2,9 @@
 
 import math
 
-from .build import maximum, minimum, polynomial, primitive
+from .build import polynomial, primitive
 from .coefficients import EXPONENTIAL, LOGARITHM
-from .tree import NUMBER, ONE, ZERO, Expr, Op, Operand, equal, floor, lift, sqrt, where
+from .tree import NUMBER, ONE, RARELY, ZERO, Expr, Op, Operand, equal, floor, lift, sqrt, where
 
 #: 2**k for a whole k from -1022 to 1023.
 POWER_OF_TWO = Op("power_of_two")
@@ -24,7 +24,6 @@ def nearest_whole(x: Expr) -> Expr:
 
 def _reduce(x: Expr) -> tuple[Expr, Expr]:
     """k and q with exp(x) = 2**k * (1 + q)."""
-    x = minimum(maximum(x, -746), 710)
     k = nearest_whole(x * (1 / math.log(2)))
     r = x - k * _LN2_HIGH - k * _LN2_LOW
     return k, r + (r * r) * polynomial(r, EXPONENTIAL)
@@ -34,27 +33,30 @@ def _reduce(x: Expr) -> tuple[Expr, Expr]:
 def exp(x: Expr) -> Expr:
     k, q = _reduce(x)
     half = nearest_whole(k * 0.5)  # in two steps, to reach the subnormals and infinity
-    return (1 + q) * POWER_OF_TWO(half) * POWER_OF_TWO(k - half)
+    extreme = (1 + q) * POWER_OF_TWO(half) * POWER_OF_TWO(k - half)
+    extreme = where(x > 710, math.inf, where(x < -746, 0, extreme))
+    return RARELY(abs(x) > 708, extreme, (1 + q) * POWER_OF_TWO(k))
 
 
 @primitive(lambda _, x: [exp(x)], textbook=lambda x: exp(x) - 1, fold=math.expm1)
 def expm1(x: Expr) -> Expr:
     k, q = _reduce(x)
-    scale = POWER_OF_TWO(maximum(k, -60))
-    return where(k > 60, exp(x), scale * q + (scale - 1))
+    scale = POWER_OF_TWO(k)
+    return RARELY(abs(x) > 40, exp(x) - 1, scale * q + (scale - 1))
 
 
 def _log(x: Expr) -> Expr:
-    subnormal = x < 2.0**-1022
-    normal = where(subnormal, x * 2.0**54, x)
-    e = EXPONENT(normal) - where(subnormal, 54, 0)
+    odd = ~((x >= 2.0**-1022) & (x < math.inf))
+    normal = RARELY(odd, x * 2.0**54, x)
+    e = EXPONENT(normal)
     # log(1 + f) = 2 atanh(s), arranged so that rounding touches only the small terms.
     f = MANTISSA(normal) - 1
     s, half_square = f / (2 + f), 0.5 * f * f
     series = (s * s) * polynomial(s * s, LOGARITHM)
     result = e * _LN2_HIGH + (f - (half_square - (s * (half_square + series) + e * _LN2_LOW)))
     special = where(x < 0, math.nan, where(equal(x, 0), -math.inf, x))
-    return where((x > 0) & (x < math.inf), result, special)
+    subnormal = result - 54 * math.log(2)
+    return RARELY(odd, where((x > 0) & (x < 1), subnormal, special), result)
 
 
 LOG = Op("log", _log, partials=lambda _, x: [1 / x], fold=math.log)
@@ -69,7 +71,7 @@ def log(x: Operand) -> Expr:
 def log1p(x: Expr) -> Expr:
     rounded = 1 + x
     lost = (x - (rounded - 1)) * (1 / rounded)
-    return LOG(rounded) + where(abs(lost) < 1, lost, 0)
+    return LOG(rounded) + RARELY(~(abs(lost) < 1), 0, lost)
 
 
 def _power(base: Expr, exponent: Expr) -> Expr:

@@ -52,6 +52,8 @@ AND = Op("and", fold=lambda a, b: bool(a and b))
 OR = Op("or", fold=lambda a, b: bool(a or b))
 NOT = Op("not", fold=lambda a: not a)
 WHERE = Op("where")
+#: As `where`, but the first choice is computed only for vectors in which some row needs it.
+RARELY = Op("rarely")
 TOTAL, SMALLEST, LARGEST = REDUCTIONS = Op("total"), Op("smallest"), Op("largest")
 LOOP, FINAL = Op("loop"), Op("final")
 CONDITIONS = (LESS, AT_MOST, EQUAL, AND, OR, NOT)

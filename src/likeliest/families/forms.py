@@ -60,7 +60,7 @@ def guess_gumbel(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
 def guess_gamma(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
     """The mean, and a shape within 1.5% of the best."""
     mean = sample.mean(y)
-    s = sample.mean(deviance(mean, y)) / mean
+    s = sample.mean(sample.log_gap(y))
     return mean, (3 - s + sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
 
 

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from ..expression import ONE, ZERO, Expr, sqrt, total, where
-from ..expression.tree import LARGEST, SMALLEST
+from ..expression import ONE, ZERO, Expr, log, sqrt, total, where
+from ..expression.tree import LARGEST, NEGATE, SMALLEST
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Sample:
             return total(x)
         if not x.per_row:
             return x * total(self.weight)
+        if x.op is NEGATE:
+            return -self.total(x.args[0])
         return total(where(self.weight > 0, self.weight * x, ZERO))
 
     @property
@@ -32,6 +34,13 @@ class Sample:
 
     def spread(self, x: Expr) -> Expr:
         return sqrt(self.variance(x))
+
+    def relative(self, x: Expr) -> Expr:
+        return x * (1 / self.mean(x))
+
+    def log_gap(self, x: Expr) -> Expr:
+        """How far log x lies below its tangent at the mean. Its mean is log(mean) - mean(log)."""
+        return (self.relative(x) - 1) - log(self.relative(x))
 
     def skewness(self, x: Expr) -> Expr:
         # In units of the range, which is known a pass earlier than the spread. Cubes overflow.

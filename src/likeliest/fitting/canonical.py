@@ -61,7 +61,7 @@ def mark_irregular(solutions: Solutions) -> None:
         ])  # fmt: skip
     else:
         return
-    if not flags.any():
+    if not np.count_nonzero(flags):
         return
     for kind, flagged in enumerate(flags.T):
         for verdict, samples in solutions.by_verdict().items():

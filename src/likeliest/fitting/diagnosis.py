@@ -5,7 +5,6 @@ import numpy as np
 from ..errors import DataError, Error, FitError, listing
 from ..kernel import Floats
 from ..likelihood.row import row_is_valid
-from ..likelihood.starts import population
 from ..model.checks import first_fault
 from ..model.leaves import has_unknowns
 from ..model.wrappers import Mixture
@@ -94,9 +93,7 @@ def unidentified(problem: Problem) -> FitError | None:
 def _general_points(problem: Problem) -> Floats:
     """Near the start, where 0 and 1 do not hide a parameter's effect."""
     start, moved = problem.starts[0, 0], perturbed_starts(problem)[0, :2]
-    if not problem.likelihood.is_curved and not isinstance(
-        population(problem.model.distribution), Mixture
-    ):
+    if not problem.likelihood.is_curved and not isinstance(problem.model.family, Mixture):
         moved = np.where(start == 0, 0, moved)  # a slope of any size could saturate a link
     points = np.where(
         problem.lower[0] < problem.upper[0], start + 0.1 * (moved - start), problem.lower[0]
@@ -179,7 +176,9 @@ def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
     for k in np.flatnonzero(free):
         name, rising = problem.model.names[k], theta[k] > start[k]
         end = upper[k] if rising else lower[k]
-        if (np.isfinite(end) and abs(end - theta[k]) < 1e-3 * abs(end - start[k])) or (np.isinf(end) and abs(theta[k]) > 10 * max(abs(start[k]), 0.1)):
+        if (np.isfinite(end) and abs(end - theta[k]) < 1e-3 * abs(end - start[k])) or (
+            np.isinf(end) and abs(theta[k]) > 10 * max(abs(start[k]), 0.1)
+        ):
             clauses.append(f"`{name}` goes to {end:g}")
     return " as " + ", ".join(clauses[:6]) if clauses else ""
 
@@ -195,7 +194,7 @@ def _infeasible(problem: Problem) -> Error:
             f"Within its bounds, `{model.names[crossed.argmax()]}` leaves some of the data outside the support."
         )
     theta = np.where(fixed, problem.lower[0], problem.starts[0, 0])
-    support, response = population(model.distribution).support, model.response
+    support, response = model.family.support, model.response
     inside = response.is_censored | support.holds(response.recorded)
     if model.noise:
         inside = row_is_valid(model)

@@ -9,7 +9,6 @@ import numpy as np
 from ..expression import Expr, lift, symbol, walk
 from ..families import Edge
 from ..kernel import Floats, Program
-from ..likelihood.starts import population
 from ..model import Model
 from .climbs import Climbs, packed, unpacked
 from .problem import Problem
@@ -89,16 +88,21 @@ def _way_back(model: Model, limit: Limit) -> tuple[list[int], Program, list[int]
     )
 
 
-def limit_candidates(problem: Problem, solve: Solve) -> Iterator[Candidate]:
+def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
+    """The simpler models that are as high as the interior for some sample."""
     model, width = problem.model, problem.likelihood.width
+    held = problem.lower[0] == problem.upper[0]
     for limit in limits_of(model):
-        running = np.array([name in limit.values for name in model.names])
-        if (problem.lower == problem.upper)[0, running].any():
+        if any(held[model.names.index(name)] for name in limit.values):
             continue
         own = np.array([model.names.index(name) for name in limit.model.names], int)
         simpler = problem.for_model(limit.model)
-        simpler = simpler.holding((problem.lower == problem.upper)[0, own], problem.lower[:, own])
-        solved, solutions = solve(simpler), Solutions.blank(problem)
+        if np.count_nonzero(held):
+            simpler = simpler.holding(held[own], problem.lower[:, own])
+        solved = solve(simpler)
+        if not np.count_nonzero(solved.loglik + 1 > climbs.loglik):
+            continue
+        solutions = Solutions.blank(problem)
         solutions.theta[:, own], solutions.loglik[:] = solved.theta, solved.loglik
         covariance = np.zeros((problem.count, width, width))
         covariance[:, own[:, None], own] = unpacked(solved.triangle, len(own))
@@ -135,23 +139,21 @@ def _limit_verdict(limit: Limit, inner: Verdict) -> Verdict:
     )
 
 
-def _attained(model: Model) -> np.ndarray:
-    """By side and parameter: whether the data, not the user, may set that bound."""
-    support = population(model.distribution).support
+@lru_cache(maxsize=256)
+def _closed_ends(model: Model) -> np.ndarray:
+    """By side and parameter: whether the maximum may lie on that bound, be it the data's."""
+    support = model.family.support
     ends = (support.includes_high, support.high), (support.includes_low, support.low)
-    return np.array(
-        [[included and each.leaf is end for each in model.parameters] for included, end in ends],
-        bool,
-    )
+    return np.array([
+        [each.closed[side] or (included and each.leaf is end) for each in model.parameters]
+        for side, (included, end) in enumerate(ends)
+    ], bool)  # fmt: skip
 
 
 def bound_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
     """Pin the parameters that a climb has driven against a bound which they may take."""
-    model = problem.model
-    closed = np.array([each.closed for each in model.parameters], bool).reshape(
-        -1, 2
-    ).T | _attained(model)
-    if not closed.any():
+    model, closed = problem.model, _closed_ends(problem.model)
+    if not np.count_nonzero(closed):
         return
     problem = problem.with_starts()
     ends = np.stack([problem.lower, problem.upper], axis=1)

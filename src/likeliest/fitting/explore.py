@@ -1,14 +1,12 @@
-"""The search of the interior: from the family's starts, and from more where there may be several maxima."""
+"""The search of the interior: from the family's starts, and from more where they may not do."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ..kernel import Floats
-from ..likelihood.starts import population
-from ..model.custom import Custom
-from ..model.leaves import has_unknowns
-from ..model.wrappers import Mixture, layers
+from ..model.wrappers import Mixture
 from .climbs import Climbs, margin
 from .problem import Problem, wants_pilot
 from .scatter import scattered_starts
@@ -17,119 +15,107 @@ from .windows import cluster_starts, mixture_starts
 
 #: Up to this many rows, a few close values can make a maximum of their own.
 _FEW_ROWS = 60
+#: A climb from the user's start that takes more steps than this has wandered.
+_DIRECT_STEPS = 30
 #: A maximum this far below the best on the pilot's rows is not tried on all of them.
 _PILOT_REACH = 10.0
 
 
+class _Round(NamedTuple):
+    samples: np.ndarray
+    starts: Floats
+    #: The parameters to hold at first.
+    held: np.ndarray | None
+
+
 def explore(problem: Problem) -> Climbs:
-    if wants_pilot(problem.likelihood, problem.rows):
-        climbs = ascend(problem, _pilot_maxima(problem))
-        if climbs.found[0] or (climbs.stray_loglik[0] > -np.inf and problem.rows.is_long):
+    likelihood, unknown = problem.likelihood, problem.request.is_unknown
+    if wants_pilot(likelihood, problem.rows):
+        if (starts := _pilot_maxima(problem)).size and (climbs := ascend(problem, starts)).found[0]:
             return climbs
         problem = problem.with_starts()
-    climbs = ascend(problem)
-    if problem.likelihood.is_curved or not problem.model.distribution.single_peak:
-        for samples, part, starts, held in _further_starts(problem, climbs):
-            climbs.absorb(ascend(part, starts, held, steps=200), samples)
+    if not likelihood.is_curved and problem.model.distribution.single_peak:
+        return ascend(problem)
+    if likelihood.is_curved and not unknown[likelihood.nonlinear].any():
+        climbs = ascend(problem, steps=_DIRECT_STEPS)
+        if len(wandering := np.flatnonzero(~climbs.found)):
+            part = problem.select(wandering)
+            climbs.absorb(_search(part, ascend(part), ~problem.request.is_fixed), wandering)
+        return _search(problem, climbs, unknown)
+    return _search(problem, ascend(problem), unknown)
+
+
+def _search(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Climbs:
+    for samples, starts, held in _further_rounds(problem, climbs, unknown):
+        climbs.absorb(ascend(problem.select(samples), starts, held, steps=200), samples)
     return climbs
 
 
-def _further_starts(
-    problem: Problem, climbs: Climbs
-) -> Iterator[tuple[np.ndarray, Problem, Floats, np.ndarray | None]]:
-    """Rounds of starts, each with its samples and the parameters to hold at first.
-
-    `climbs` is kept up to date between rounds.
-    """
-    model, request, everyone = problem.model, problem.request, np.arange(problem.count)
-    family, support = population(model.distribution), population(model.distribution).support
-    unknown = np.isnan(request.values)
+def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Iterator[_Round]:
+    """More starts for the `unknown` parameters. The caller updates `climbs` between rounds."""
+    model, everyone = problem.model, np.arange(problem.count)
+    drawn, family = unknown & problem.likelihood.nonlinear, model.family
     if isinstance(family, Mixture):
-        yield everyone, problem, mixture_starts(problem, family), None
-    elif not (
-        family.single_peak
-        or has_unknowns(support.low)
-        or has_unknowns(support.high)
-        or isinstance(family, Custom)
-    ):
-        few = everyone if request.is_fixed.any() else everyone[problem.sizes <= _FEW_ROWS]
+        yield _Round(everyone, mixture_starts(problem, family), None)
+        drawn = unknown if model.covariates else drawn
+    elif not (family.single_peak or model.has_moving_support or model.is_custom):
+        few = everyone if problem.request.fixes_any else everyone[problem.sizes <= _FEW_ROWS]
         if len(few):
-            part = problem.select(few)
-            yield few, part, cluster_starts(part), problem.likelihood.scanned
-
-    is_custom = any(isinstance(layer, Custom) for layer in layers(model.distribution))
-    drawn = unknown if is_custom else unknown & problem.likelihood.nonlinear
-    if isinstance(family, Mixture) and model.covariates:
-        drawn = unknown
-    if not drawn.any():
+            yield _Round(few, cluster_starts(problem.select(few)), problem.likelihood.scanned)
+    drawn = unknown if model.is_custom else drawn
+    if not np.count_nonzero(drawn):
         return
     # Go on until some rounds in a row have found nothing higher.
-    patience, idle = 1 if is_custom else 1 + int(drawn.sum()), np.zeros(problem.count)
+    patience, idle = 1 if model.is_custom else 1 + int(drawn.sum()), np.zeros(problem.count)
     for round_number in range(8 + 4 * patience):
         if not len(samples := everyone[idle < patience]):
             return
-        part, before = problem.select(samples), climbs.loglik[samples]
-        yield (
-            samples,
-            part,
-            scattered_starts(part, drawn, round_number),
-            None if is_custom else drawn,
-        )
+        before = climbs.loglik[samples]
+        starts = scattered_starts(problem.select(samples), drawn, round_number)
+        yield _Round(samples, starts, None if model.is_custom else drawn)
         after = climbs.loglik[samples]
-        idle[samples] = np.where(
-            (after > -np.inf) & (after <= before + margin(after)), idle[samples] + 1, 0
-        )
+        no_better = (after > -np.inf) & (after <= before + margin(after))
+        idle[samples] = np.where(no_better, idle[samples] + 1, 0)
 
 
 def _pilot_maxima(problem: Problem) -> Floats:
-    """The best maxima of a long sample's pilot: a sixteenth of its rows."""
-    pilot = problem.alone(0, rows=_pilot_rows(problem)).with_starts()
-    if (
-        isinstance(family := population(problem.model.distribution), Mixture)
-        or not family.single_peak
-    ):
-        return _distinct_maxima(pilot)
-    return explore(pilot).highest[:, None]
+    """The best few maxima on a part of one sample's rows, whose order may differ on all."""
+    pilot = problem.alone(0, rows=_pilot_rows(problem))
+    ends: list[Floats] = []
 
+    def climb_each(starts: Floats, held: np.ndarray | None) -> Climbs:
+        each = ascend(pilot.select([0] * starts.shape[1]), starts[0], held, steps=60, rough=True)
+        ends.extend(each.table[each.found])
+        return each.select([int(each.loglik.argmax())])
 
-def _distinct_maxima(pilot: Problem) -> Floats:
-    """Each start's own maximum, since the order of close ones may differ on all the rows."""
-    family = population(pilot.model.distribution)
     if wants_pilot(pilot.likelihood, pilot.rows):
-        starts, held = _pilot_maxima(pilot), None
-    elif isinstance(family, Mixture):
-        starts, held = np.concatenate([pilot.starts, mixture_starts(pilot, family)], axis=1), None
+        if (starts := _pilot_maxima(pilot)).size:
+            climb_each(starts, None)
     else:
-        starts, held = pilot.starts, pilot.likelihood.scanned
-    each = ascend(pilot.select([0] * starts.shape[1]), starts[0], held, steps=60)
-    if pilot.likelihood.is_curved or pilot.request.is_fixed.any() or isinstance(family, Custom):
-        each = Climbs(np.concatenate([each.table, explore(pilot).table]), each.width)
-    heights = (
-        each.loglik
-        if each.found.any() and family.unbounded
-        else np.maximum(each.loglik, each.stray_loglik)
-    )
-    order = np.argsort(-heights, kind="stable")
-    kept = [order[0]]
-    for k in order[1:]:
-        if (
-            heights[order[0]] - _PILOT_REACH < heights[k] < heights[kept[-1]] - 1e-3
-            and len(kept) < 3
-        ):
+        best = climb_each(pilot.starts, pilot.likelihood.scanned)
+        for _, starts, held in _further_rounds(pilot, best, pilot.request.is_unknown):
+            best.absorb(climb_each(starts, held))
+    if not ends:
+        return np.empty(0)
+    found = Climbs(np.array(ends), pilot.likelihood.width)
+    heights = found.loglik.tolist()
+    first, *others = sorted(range(len(heights)), key=lambda k: -heights[k])
+    kept = [first]
+    for k in others:
+        if heights[first] - _PILOT_REACH < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
             kept.append(k)
-    return each.highest[kept][None]
+    return found.theta[kept][None]
 
 
 def _pilot_rows(problem: Problem) -> np.ndarray:
     """Rows spread evenly but in no regular pattern. A support that moves needs the extremes too."""
-    size = int(problem.rows.sizes[0])
-    count = max(size // 16, 1000, 50 * problem.likelihood.width)
-    steps = np.arange(count)
-    rows = ((steps + steps * 0.6180339887498949 % 1) * (size / count)).astype(np.int64)
-    model = problem.model
-    support = population(model.distribution).support
-    if has_unknowns(support.low) or has_unknowns(support.high):
+    size = problem.rows.length
+    count = max(size // 16, 600, 50 * problem.likelihood.width)
+    steps = np.arange(count, dtype=float)
+    jitter = steps * 0.6180339887498949
+    rows = ((steps + jitter - np.floor(jitter)) * (size / count)).astype(np.int64)
+    if problem.model.has_moving_support:
         first, last = problem.rows.spans[0]
-        x = problem.values.column(model.response.typical)[first:last]
+        x = problem.values.column(problem.model.response.typical)[first:last]
         rows = np.append(rows, [x.argmin(), x.argmax()])
     return rows

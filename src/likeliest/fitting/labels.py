@@ -9,7 +9,6 @@ import numpy as np
 from ..expression import Expr, column, derivative, lift, substitute, walk
 from ..expression.tree import SYMBOL
 from ..kernel import Floats, evaluate
-from ..likelihood.starts import population
 from ..model import Model
 from ..model.leaves import is_unknown
 from ..model.wrappers import Mixture, layers
@@ -86,7 +85,7 @@ def _centres(problem: Problem, theta: Floats) -> Floats:
 
 @lru_cache(maxsize=64)
 def _centre_formulas(model: Model) -> list[Expr]:
-    mixture, half = population(model.distribution), lift(0.5)
+    mixture, half = model.family, lift(0.5)
     assert isinstance(mixture, Mixture)
     pairs = [
         (part.mean(), part.bulk()[0] if part.mean() is not None else part.quantile(half, half))
@@ -97,7 +96,7 @@ def _centre_formulas(model: Model) -> list[Expr]:
 
 @lru_cache(maxsize=256)
 def _swaps(model: Model) -> list[_Swap]:
-    mixture = population(model.distribution)
+    mixture = model.family
     if not isinstance(mixture, Mixture) or model.factors:
         return []
     pairs = combinations(range(len(mixture.parts)), 2)

@@ -15,8 +15,7 @@ from ..solver import Indices, Rows
 from .climbs import Climbs, unpacked
 from .request import Request
 
-#: Above this many rows, a sample is searched on a part of them first.
-PILOTED = 5000
+_FEWEST_FOR_A_PILOT = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,12 +91,13 @@ class Problem:
     ) -> Problem:
         """One sample, or some of its rows, with a table of its own."""
         first, last = self.rows.spans[sample]
-        chosen = np.arange(first, last) if rows is None else first + rows
-        whole = len(chosen) == self.table.rows
+        whole = rows is None and last - first == self.table.rows
+        chosen = first + (np.arange(0 if whole else last - first) if rows is None else rows)
         table = self.table if whole else self.table.take(chosen)
         weights = self.weights if whole or self.weights is None else self.weights[chosen]
         problem = pose(likelihood or self.likelihood, self.request, table, weights)
-        return problem.holding(self.lower[sample] == self.upper[sample], self.lower[sample])
+        held = self.lower[sample] == self.upper[sample]
+        return problem.holding(held, self.lower[sample]) if np.count_nonzero(held) else problem
 
     def for_model(self, other: Model) -> Problem:
         """The same samples under a model that has some of this one's parameters."""
@@ -120,9 +120,12 @@ class Problem:
 
     def climb(
         self, starts: Floats | None = None, held: np.ndarray | None = None,
-        steps: int | None = None, pivot: float = 1e-11,
+        steps: int | None = None, pivot: float = 1e-11, rough: bool = False,
     ) -> Climbs:  # fmt: skip
-        """Run the solver from each sample's starts, with the `held` parameters still at first."""
+        """Run the solver from each sample's starts, with the `held` parameters still at first.
+
+        A `rough` climb stops near the top, and proves nothing.
+        """
         likelihood, briefs = self.likelihood, self.survey
         extras, width = len(likelihood.statistics), likelihood.width
         if starts is None:
@@ -133,11 +136,10 @@ class Problem:
             count = starts.shape[1] // width if width else 1
             briefs = np.concatenate([briefs[:, : extras + 2 * width], starts], axis=1)
         scoring = likelihood.is_curved
-        settings = np.zeros(6 + width)
-        settings[:6] = width, extras, count, steps or (3000 if scoring else 200), scoring, pivot
-        if held is not None:
-            settings[6:] = held
-        return Climbs(self.rows.climb(likelihood.kernel, briefs, settings), width)
+        steps = steps or (3000 if scoring else 200)
+        flags = [0] * width if held is None else held.tolist()
+        settings = np.array([width, extras, count, steps, scoring, pivot, rough, *flags], float)
+        return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width), width)
 
 
 def pose(
@@ -145,19 +147,20 @@ def pose(
     spans: Indices | None = None,
 ) -> Problem:  # fmt: skip
     """Survey the samples at `spans`, or the whole table as one."""
-    spans = np.array([[0, table.rows]]) if spans is None else spans
+    spans = np.array([(0, table.rows)]) if spans is None else spans
     rows = Rows(likelihood.read(Values(likelihood.model, table, spans[:, 0]), weights), spans)
     survey = likelihood.survey(rows, request.values, not wants_pilot(likelihood, rows))
     problem = Problem(likelihood, request, table, weights, rows, survey)
-    return problem.holding(request.is_fixed, request.values) if request.is_fixed.any() else problem
+    return problem.holding(request.is_fixed, request.values) if request.fixes_any else problem
 
 
 def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
-    """Whether to search a part of the rows first. Not where every level of a factor needs some."""
-    if rows.count != 1 or rows.spans[0, 1] - rows.spans[0, 0] <= max(
-        PILOTED, 200 * likelihood.width
-    ):
+    """Whether to search a part of one sample's rows first."""
+    if rows.length <= max(_FEWEST_FOR_A_PILOT, 200 * likelihood.width):
         return False
     model = likelihood.model
-    is_series = model.noise is not None and model.noise.is_series
-    return bool(likelihood.kernel.stages) and not model.factors and not is_series
+    # A part would lack some levels of a factor, and break a series.
+    if not likelihood.kernel.stages or model.factors or (model.noise and model.noise.is_series):
+        return False
+    takes_few_steps = model.distribution.single_peak and not model.covariates
+    return rows.is_long or not takes_few_steps

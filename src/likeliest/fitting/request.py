@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
 
 import numpy as np
@@ -23,12 +23,22 @@ class Request:
     dropped: int = 0
     weights_name: str = "`weights`"
 
+    @cached_property
+    def is_unknown(self) -> np.ndarray:
+        return np.isnan(self.values)
+
+    @cached_property
+    def fixes_any(self) -> bool:
+        return bool(np.count_nonzero(self.is_fixed))
+
     @property
     def has_start(self) -> np.ndarray:
         return ~np.isnan(self.values) & ~self.is_fixed
 
     def for_model(self, model: Model, other: Model) -> "Request":
         """The same for a model with some of the parameters. Only fixed values carry over."""
+        if not self.fixes_any:
+            return _plain(other)
         own = [model.names.index(name) for name in other.names]
         values = np.where(self.is_fixed, self.values, np.nan)
         return Request(values[own], self.is_fixed[own], self.references)

@@ -4,12 +4,12 @@ from itertools import chain
 
 import numpy as np
 
-from ..errors import Error, FitError
+from ..errors import FitError
 from .canonical import mark_irregular, wrap_angles
 from .climbs import Climbs, margin
 from .conditioning import climb_orthogonalised
 from .diagnosis import data_fault, explain, hopeless
-from .edges import bound_candidates, limit_candidates, limits_of
+from .edges import Candidate, bound_candidates, limit_candidates, limits_of
 from .explore import explore
 from .labels import order_components
 from .problem import Problem
@@ -18,85 +18,85 @@ from .smoothing import ascend
 from .solutions import Solutions
 
 
-def solve(problem: Problem) -> Solutions:
-    """Every sample's solution. One that fails has the reason in its verdict."""
-    sound = (problem.survey[:, -1] == 0) & (problem.sizes > 0)
-    if sound.all():
-        return _solve(problem, explaining=True)
-    solutions = Solutions.blank(problem)
+def solve(problem: Problem, thorough: bool = True) -> Solutions:
+    """Every sample's solution. One that fails has the reason in its verdict.
+
+    Unless `thorough`, a sample with no maximum inside or on an edge fails at once, unexplained.
+    """
+    faults = problem.survey[:, -1]
+    if not np.count_nonzero(faults):
+        return _solve(problem, thorough)
+    solutions, sound = Solutions.blank(problem), faults == 0
     if sound.any():
-        solutions.put(sound, _solve(problem.select(sound), explaining=True))
+        solutions.put(sound, _solve(problem.select(sound), thorough))
     for sample in np.flatnonzero(~sound).tolist():
-        solutions.fail(sample, data_fault(problem.alone(sample)))
+        solutions.fail(sample, data_fault(problem.alone(sample)) if thorough else FitError())
     return solutions
 
 
 def _solve_edge(problem: Problem) -> Solutions:
-    return _solve(problem, explaining=False)
+    return solve(problem, thorough=False)
 
 
-def _solve(problem: Problem, explaining: bool) -> Solutions:
+def _solve(problem: Problem, thorough: bool) -> Solutions:
     model, climbs = problem.model, explore(problem)
-    solutions = Solutions.of(problem, climbs)
     # A family with several maxima may be higher at an edge that no climb went near.
     if not model.distribution.single_peak and limits_of(model):
-        doubtful = np.arange(problem.count)
+        solutions = _careful(problem, climbs, thorough)
     else:
-        doubtful = (climbs.loglik <= climbs.stray_loglik).nonzero()[0]
-    if len(doubtful):
-        part = problem if len(doubtful) == problem.count else problem.select(doubtful)
-        solutions.put(doubtful, _careful(part, climbs.select(doubtful), explaining))
+        solutions = Solutions.of(problem, climbs)
+        if len(doubtful := (solutions.loglik <= climbs.stray_loglik).nonzero()[0]):
+            part = problem.select(doubtful)
+            solutions.put(doubtful, _careful(part, climbs.select(doubtful), thorough))
     wrap_angles(solutions)
     order_components(solutions)
     mark_irregular(solutions)
     return solutions
 
 
-def _careful(problem: Problem, climbs: Climbs, explaining: bool) -> Solutions:
-    solutions, settled = _judge(problem, climbs)
-    for sample in np.flatnonzero(~settled).tolist():
+def _careful(problem: Problem, climbs: Climbs, thorough: bool) -> Solutions:
+    solutions, unsettled = _judge(problem, climbs)
+    for sample in unsettled:
+        if not thorough:
+            solutions.fail(sample, FitError())
+            continue
         alone, own = problem.alone(sample).with_starts(), climbs.select([sample])
-        error: Error | None = hopeless(alone) if explaining else None
-        if error is None:
+        if (error := hopeless(alone)) is None:
             _rescue(alone, own)
-            rescued, (is_settled,) = _judge(alone, own)
-            if is_settled:
+            rescued, still_unsettled = _judge(alone, own)
+            if not still_unsettled:
                 solutions.put([sample], rescued)
                 continue
-            error = explain(alone, own) if explaining else FitError()
-        solutions.fail(sample, error)
+        solutions.fail(sample, error or explain(alone, own))
     return solutions
 
 
-def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, np.ndarray]:
-    """The higher of the interior and the edges, and whether nothing seen is higher still."""
-    on_edge = Solutions.blank(problem)
-    on_edge.loglik[:] = -np.inf
+def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, list[int]]:
+    """The higher of the interior and the edges; and the samples where a stray is higher still."""
+    winners: list[tuple[Candidate, np.ndarray]] = []
     edges = chain(
-        limit_candidates(problem, _solve_edge), bound_candidates(problem, climbs, _solve_edge)
+        limit_candidates(problem, climbs, _solve_edge),
+        bound_candidates(problem, climbs, _solve_edge),
     )
     for edge in edges:
         height = edge.solutions.loglik
-        rival = np.maximum(
-            climbs.loglik[edge.samples] - margin(height),
-            on_edge.loglik[edge.samples] + margin(height),
-        )
-        if not len(chosen := np.flatnonzero(height > rival)):
-            continue
-        # An edge counts only if the likelihood does not rise on leaving it.
-        samples = edge.samples[chosen]
-        probe = ascend(problem.select(samples), edge.inside(chosen), edge.held, steps=60)
-        climbs.absorb(probe, samples)
-        stands = probe.stray_loglik <= height[chosen] + 10 * margin(height[chosen])
-        on_edge.put(samples[stands], edge.solutions, chosen[stands])
+        if len(chosen := np.flatnonzero(height + margin(height) > climbs.loglik[edge.samples])):
+            # An edge counts only if the likelihood does not rise on leaving it.
+            samples, height = edge.samples[chosen], height[chosen]
+            probe = ascend(problem.select(samples), edge.inside(chosen), edge.held, steps=60)
+            climbs.absorb(probe, samples)
+            winners.append((edge, chosen[probe.stray_loglik <= height + 10 * margin(height)]))
 
     solutions = Solutions.of(problem, Climbs(climbs.table.copy(), climbs.width))
-    wins = on_edge.loglik + 0.01 * margin(on_edge.loglik) > climbs.loglik
-    solutions.put(wins, on_edge, wins)
-    settled = solutions.loglik > -np.inf
-    if not problem.model.distribution.unbounded:
-        settled &= climbs.stray_loglik <= solutions.loglik + 10 * margin(solutions.loglik)
-    return solutions, settled
+    for edge, chosen in winners:
+        height, samples = edge.solutions.loglik[chosen], edge.samples[chosen]
+        wins = height + 0.01 * margin(height) > solutions.loglik[samples]
+        solutions.put(samples[wins], edge.solutions, chosen[wins])
+    if problem.model.distribution.unbounded:
+        unsettled = solutions.loglik == -np.inf
+    else:
+        unsettled = solutions.loglik <= climbs.stray_loglik - 10 * margin(climbs.stray_loglik)
+    return solutions, unsettled.nonzero()[0].tolist()
 
 
 def _rescue(problem: Problem, climbs: Climbs) -> None:

@@ -14,10 +14,11 @@ def ascend(
     starts: Floats | None = None,
     held: np.ndarray | None = None,
     steps: int | None = None,
+    rough: bool = False,
 ) -> Climbs:
     """Climb, on a smooth likelihood or a kinked one."""
     if not problem.likelihood.is_kinked:
-        return problem.climb(starts, held, steps)
+        return problem.climb(starts, held, steps, rough=rough)
     soft = replace(problem, survey=problem.survey.copy())
     soft.statistics[:, 0] *= 0.3
     climbs = soft.climb(starts, held, steps)

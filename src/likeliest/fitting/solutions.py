@@ -40,6 +40,7 @@ class Verdict:
 
 
 OK = Verdict("ok")
+_ONE_OK = np.array([OK])
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,8 +56,7 @@ class Solutions:
 
     @classmethod
     def of(cls, problem: Problem, climbs: Climbs) -> Solutions:
-        verdicts = np.empty(problem.count, object)
-        verdicts.fill(OK)
+        verdicts = _ONE_OK.repeat(problem.count)
         return cls(problem, climbs.theta, climbs.loglik, climbs.covariance, verdicts)
 
     @classmethod
@@ -64,7 +64,7 @@ class Solutions:
         width = problem.likelihood.width
         shapes = (width,), (), (width * (width + 1) // 2,)
         theta, loglik, triangle = (np.full((problem.count, *shape), np.nan) for shape in shapes)
-        return cls(problem, theta, loglik, triangle, np.full(problem.count, OK))
+        return cls(problem, theta, loglik, triangle, _ONE_OK.repeat(problem.count))
 
     def put(
         self,

@@ -8,7 +8,7 @@ import numpy as np
 from ..expression import symbol
 from ..kernel import Floats, Program
 from ..likelihood import Likelihood
-from ..likelihood.starts import population, usable_rows
+from ..likelihood.starts import usable_rows
 from ..model.wrappers import Mixture
 from .problem import Problem
 
@@ -21,7 +21,7 @@ def _window_program(likelihood: Likelihood) -> Program:
     """Starts in which each component, or a lone family, sees only the rows in its window."""
     model = likelihood.scalar_model
     x, sample = model.response.typical, usable_rows(model, likelihood.sample)
-    family = population(model.distribution)
+    family = model.family
     count = len(family.parts) if isinstance(family, Mixture) else 1
     ends = [symbol(("window", k)) for k in range(2 * count)]
     shares = [(x >= low) & (x <= high) for low, high in zip(ends[::2], ends[1::2], strict=True)]
@@ -36,7 +36,7 @@ def _window_program(likelihood: Likelihood) -> Program:
 def _em_program(likelihood: Likelihood) -> Program:
     """One step of EM, in which each component's start stands in for its weighted maximum."""
     model = likelihood.scalar_model
-    x, family = model.response.typical, population(model.distribution)
+    x, family = model.response.typical, model.family
     assert isinstance(family, Mixture)
     guess = family.start_from(x, usable_rows(model, likelihood.sample), family.responsibilities(x))
     outputs = likelihood.start_formulas({**likelihood.guesses[0], **guess})

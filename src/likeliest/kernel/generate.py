@@ -14,7 +14,19 @@ from collections.abc import Callable, Sequence
 from llvmlite import ir
 
 from ..expression import Expr, walk
-from ..expression.tree import ADD, AND, FINAL, LARGEST, LESS, LOOP, NUMBER, SMALLEST, TOTAL, WHERE
+from ..expression.tree import (
+    ADD,
+    AND,
+    FINAL,
+    LARGEST,
+    LESS,
+    LOOP,
+    NUMBER,
+    RARELY,
+    SMALLEST,
+    TOTAL,
+    WHERE,
+)
 from .instructions import INDEX, LANES, REAL, WHOLE, Builder, is_vector, vector_of
 from .plan import Plan
 
@@ -70,11 +82,14 @@ class _Function:
             better = code.apply(LESS, *((b, a) if reduction.op is SMALLEST else (a, b)))
             return code.apply(WHERE, better, b, a)
 
-        def step(_: ir.Value, present: ir.Value, sofar: list[ir.Value]) -> list[ir.Value]:
-            return [
-                code.select(present, combine(each, old, self.compute(each.args[0])), old)
-                for each, old in zip(reductions, sofar, strict=True)
-            ]
+        def step(row: ir.Value, present: ir.Value, sofar: list[ir.Value]) -> list[ir.Value]:
+            terms = [code.spread(code.real(self.compute(each.args[0]))) for each in reductions]
+            kept = self._rarely(
+                self._is_last(row),
+                lambda: [code.select(present, *pair) for pair in zip(terms, starts, strict=True)],
+                lambda: terms,
+            )
+            return list(map(combine, reductions, sofar, kept))
 
         starts = [code.spread(REAL(NEUTRAL[each.op])) for each in reductions]
         results = self._over_rows([each.args[0] for each in reductions], starts, step)
@@ -106,6 +121,8 @@ class _Function:
         def needs(expr: Expr) -> Sequence[Expr]:
             if expr.op is LOOP:
                 return self._invariants(self.plan.children(expr), self._is_open)
+            if expr.op is RARELY:
+                return expr.args[::2]
             return () if expr in self.stored else self.plan.children(expr)
 
         for expr in walk([root], needs, self.values):
@@ -123,6 +140,8 @@ class _Function:
             if counter not in self.values:
                 self.values[counter] = self._loop(counter)
             return self.values[counter]
+        if expr.op is RARELY:
+            return self._choose_rarely(expr)
         if expr.op is FINAL:
             return self.values[expr.args[0]][expr.args[0].value[expr.value]]
         if expr.op.body:
@@ -172,7 +191,7 @@ class _Function:
         code = self.code
         for expr in self._invariants(roots, lambda expr: expr.per_row or bool(expr.locals)):
             self.compute(expr)
-        used = {each for each in walk(roots, lambda expr: expr.args if expr.per_row else ())}
+        used = set(walk(roots, lambda expr: expr.args if expr.per_row else ()))
         columns = {
             each: self._column(k) for k, each in enumerate(self.plan.columns) if each in used
         }
@@ -183,7 +202,7 @@ class _Function:
             lanes = vector_of(WHOLE)(list(range(LANES)))
             present = code.icmp_signed("<", lanes, code.spread(left))
             addresses = [self._at(start, row) for start in columns.values()]
-            self.values.update(zip(columns, self._load(addresses, left, present), strict=True))
+            self.values.update(zip(columns, self._load(addresses, row, present), strict=True))
             return [code.add(row, WHOLE(LANES)), *body(row, present, carried)]
 
         def condition(state: list[ir.Value]) -> ir.Value:
@@ -191,22 +210,55 @@ class _Function:
 
         return self._while([self.first, *starts], condition, step)[1:]
 
-    def _load(self, addresses: list[ir.Value], left: ir.Value, present: ir.Value) -> list[ir.Value]:
+    def _is_last(self, row: ir.Value) -> ir.Value:
+        """Whether the vector that begins at this row reaches past the end."""
+        return self.code.icmp_signed(">", row, self.code.sub(self.last, WHOLE(LANES)))
+
+    def _load(self, addresses: list[ir.Value], row: ir.Value, present: ir.Value) -> list[ir.Value]:
         """A vector from each address. Lanes past the last row repeat a real one, so loops end."""
-        code, kind, name = self.code, vector_of(REAL), f"masked.load.v{LANES}f64.p0"
-        with code.if_else(code.icmp_signed(">=", left, WHOLE(LANES)), likely=True) as (full, part):
-            with full:
-                whole = [code.load(at, typ=kind, align=8) for at in addresses]
-                whole_block = code.block
-            with part:
-                fill = [(at, code.spread(code.load(at, typ=REAL))) for at in addresses]
-                partial = [code.intrinsic(name, kind, at, INDEX(8), present, x) for at, x in fill]
-                partial_block = code.block
-        merged = [code.phi(kind) for _ in addresses]
-        for phi, a, b in zip(merged, whole, partial, strict=True):
-            phi.add_incoming(a, whole_block)
-            phi.add_incoming(b, partial_block)
+        code, kind = self.code, vector_of(REAL)
+
+        def partly(at: ir.Value) -> ir.Value:
+            fill = code.spread(code.load(at, typ=REAL))
+            return code.intrinsic(f"masked.load.v{LANES}f64.p0", kind, at, INDEX(8), present, fill)
+
+        return self._rarely(
+            self._is_last(row),
+            lambda: list(map(partly, addresses)),
+            lambda: [code.load(at, typ=kind, align=8) for at in addresses],
+        )
+
+    def _choose_rarely(self, expr: Expr) -> ir.Value:
+        code, (condition, rare, usual) = self.code, expr.args
+        odd, plain = code.alike(code.truth(self.values[condition]), code.real(self.values[usual]))
+
+        def patched() -> list[ir.Value]:
+            return [code.apply(WHERE, odd, self.compute(rare), plain)]
+
+        return self._rarely(code.any(odd), patched, lambda: [plain])[0]
+
+    def _rarely(
+        self,
+        condition: ir.Value,
+        then: Callable[[], list[ir.Value]],
+        otherwise: Callable[[], list[ir.Value]],
+    ) -> list[ir.Value]:
+        code, outer, sides = self.code, len(self.values), []
+        with code.if_else(condition, likely=False) as branches:
+            for branch, emit in zip(branches, (then, otherwise), strict=True):
+                with branch:
+                    sides.append((emit(), code.block))
+                self._forget_all_but(outer)
+        merged = [code.phi(value.type) for value in sides[0][0]]
+        for values, block in sides:
+            for phi, value in zip(merged, values, strict=True):
+                phi.add_incoming(value, block)
         return merged
+
+    def _forget_all_but(self, known: int) -> None:
+        """What a branch or a loop has computed cannot be used after it."""
+        while len(self.values) > known:
+            self.values.popitem()
 
     def _while(
         self,
@@ -214,7 +266,7 @@ class _Function:
         condition: Callable[[list[ir.Value]], ir.Value],
         step: Callable[[list[ir.Value]], list[ir.Value]],
     ) -> list[ir.Value]:
-        code, outer, before = self.code, dict(self.values), self.code.block
+        code, outer, before = self.code, len(self.values), self.code.block
         test, body, after = (self.function.append_basic_block() for _ in range(3))
         code.branch(test)
         code.position_at_end(test)
@@ -227,8 +279,7 @@ class _Function:
             phi.add_incoming(following, code.block)
         code.branch(test)
         code.position_at_end(after)
-        self.values.clear()
-        self.values.update(outer)
+        self._forget_all_but(outer)
         return phis
 
     def _column(self, k: int) -> ir.Value:

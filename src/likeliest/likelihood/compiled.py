@@ -133,7 +133,14 @@ class Likelihood:
         flat = [value for start in starts for value in start]
         lows, highs = self._bounds
         return self.program(
-            [*statistics.values(), *lows, *highs, *flat, self.sample.size, self._faults]
+            [
+                *statistics.values(),
+                *lows,
+                *highs,
+                *flat,
+                self.sample.size,
+                self._faults + (self.sample.size <= 0),
+            ]
         )
 
     @cached_property

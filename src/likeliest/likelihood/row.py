@@ -7,7 +7,7 @@ from ..families import Domain, Sample
 from ..model import Model
 from ..model.leaves import has_unknowns
 from ..special import expit, normal_cdf
-from .starts import data_ends, population
+from .starts import data_ends
 
 
 def row_is_valid(model: Model) -> Expr:
@@ -26,7 +26,7 @@ def row_is_valid(model: Model) -> Expr:
             valid &= argument.domain.holds(value)
     if _is_attained(model) and _ends_vary(model):
         x = model.response.recorded
-        valid &= model.response.is_censored | population(model.distribution).support.holds(x)
+        valid &= model.response.is_censored | model.family.support.holds(x)
     return valid
 
 
@@ -34,7 +34,7 @@ def support_penalty(model: Model, sample: Sample) -> Expr:
     """-inf if an end of the support that all rows share has passed the data, else 0."""
     if not _is_attained(model) or _ends_vary(model):
         return ZERO
-    support, (first, last) = population(model.distribution).support, data_ends(model, sample)
+    support, (first, last) = model.family.support, data_ends(model, sample)
     return where((support.low <= first) & (last <= support.high), 0, -math.inf)
 
 
@@ -47,11 +47,11 @@ def _is_surely_in(value: Expr, domain: Domain) -> bool:
 
 
 def _is_attained(model: Model) -> bool:
-    support = population(model.distribution).support
+    support = model.family.support
     ends = (support.includes_low, support.low), (support.includes_high, support.high)
     return any(included and has_unknowns(end) for included, end in ends)
 
 
 def _ends_vary(model: Model) -> bool:
-    support = population(model.distribution).support
+    support = model.family.support
     return support.low.per_row or support.high.per_row

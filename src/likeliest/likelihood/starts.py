@@ -26,10 +26,10 @@ from ..expression import (
 )
 from ..expression.elementary import LOG, POWER
 from ..expression.tree import DIVIDE, MULTIPLY, NEGATE, NUMBER
-from ..families import Distribution, Sample, Start
+from ..families import Sample, Start
 from ..model import Model, Parameter
 from ..model.leaves import has_unknowns
-from ..model.wrappers import Truncated, ZeroInflated, reachable
+from ..model.wrappers import reachable
 from ..special import expit, log10, logit, normal_cdf, normal_quantile
 
 _INVERSES: dict[Op, Callable[[Expr], Expr]] = {
@@ -55,12 +55,6 @@ def usable_rows(model: Model, sample: Sample) -> Sample:
     return sample.weighted(reachable(model.distribution, model.response.typical))
 
 
-def population(distribution: Distribution) -> Distribution:
-    """The family beneath truncation and zero inflation."""
-    wraps = isinstance(distribution, Truncated | ZeroInflated)
-    return population(distribution.base) if wraps else distribution
-
-
 def data_ends(model: Model, sample: Sample) -> tuple[Expr, Expr]:
     """The support must begin at or below the first, and end at or above the second."""
     response = model.response
@@ -70,7 +64,7 @@ def data_ends(model: Model, sample: Sample) -> tuple[Expr, Expr]:
 
 def bounds(model: Model, sample: Sample) -> tuple[list[Expr], list[Expr]]:
     """Each parameter's bounds. One that is an end of the support cannot pass the data."""
-    support, lows, highs = population(model.distribution).support, [], []
+    support, lows, highs = model.family.support, [], []
     for each in model.parameters:
         low, high = lift(max(each.low, each.search_above)), lift(each.high)
         lows.append(maximum(low, data_ends(model, sample)[1]) if each.leaf is support.high else low)

@@ -14,6 +14,7 @@ from ..expression import (
     derivative,
     equal,
     factors,
+    log,
     substitute,
     terms,
     walk,
@@ -23,7 +24,7 @@ from ..expression.elementary import LOG, POWER
 from ..expression.tree import ADD, SUBTRACT, number
 from ..families import Sample
 from ..model.leaves import has_unknowns
-from ..special import deviance
+from ..special import deviance, xlogy
 
 _T = column(("statistic",))
 
@@ -33,10 +34,20 @@ def split(row: Expr, sample: Sample) -> tuple[Expr, Expr]:
     parts = terms(row)
     sums = [_summed(part, ONE, sample) for part in parts]
     if None not in sums:
-        return add_up(each for each in sums if each is not None), ZERO
+        return _sharing_logs(add_up(each for each in sums if each is not None), sample), ZERO
     # The loop runs anyway, and shares its work between the terms.
     mixed = [part for part in parts if part.per_row and has_unknowns(part)]
     return add_up(sample.total(part) for part in parts if part not in mixed), add_up(mixed)
+
+
+def _sharing_logs(summed: Expr, sample: Sample) -> Expr:
+    """Where log(T/m) is summed anyway, the sum of log T follows without a second logarithm."""
+    nodes, shortcuts = set(walk([summed])), {}
+    for x in (node.args[0] for node in nodes if node.op is LOG and node.per_row):
+        if log(sample.relative(x)) in nodes:
+            whole = sample.size * log(sample.mean(x)) + sample.total(log(sample.relative(x)))
+            shortcuts[sample.total(log(x))] = whole
+    return substitute([summed], shortcuts)[0]
 
 
 def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
@@ -45,6 +56,8 @@ def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
         return sample.total(weight * expr)
     if not expr.per_row:
         return expr * sample.total(weight)
+    if expr.op is xlogy and not expr.args[1].per_row and not has_unknowns(expr.args[0]):
+        return xlogy(sample.total(weight * expr.args[0]), expr.args[1])
     if (statistic := _only_statistic(expr)) is not None:
         expanded = _about_the_mean(expr, statistic, weight, sample)
         if expanded is not None:
@@ -77,9 +90,9 @@ def _about_the_mean(expr: Expr, statistic: Expr, weight: Expr, sample: Sample) -
     elif f.op is POWER and f.args[1] is number(2) and _is_affine(f.args[0]):
         remainder = derivative(f.args[0], _T) ** 2 * total((statistic - mean) ** 2)
     elif f.op is LOG and _is_proportional(f.args[0]):
-        remainder = -total(deviance(mean, statistic)) / mean
+        remainder = -total(sample.log_gap(statistic))
     elif f.op is deviance and not f.args[0].per_row and _is_proportional(f.args[1]):
-        remainder = f.args[0] * (total(deviance(mean, statistic)) / mean)
+        remainder = f.args[0] * total(sample.log_gap(statistic))
     elif f.op is deviance and f.args[0] is _T and not f.args[1].per_row:
         remainder = total(deviance(statistic, mean))
     else:

@@ -9,9 +9,10 @@ from ..errors import ModelError, listing, nearest, suggest
 from ..expression import Expr, terms, tree, walk
 from ..families import Distribution
 from ..families.noise import GaussianNoise
-from .leaves import Factor, is_factor, is_unknown, source
+from .custom import Custom
+from .leaves import Factor, has_unknowns, is_factor, is_unknown, source
 from .response import Response
-from .wrappers import Truncated, layers
+from .wrappers import Truncated, ZeroInflated, layers
 
 MOST_PARAMETERS = 5000
 
@@ -100,6 +101,23 @@ class Model:
     def noise(self) -> GaussianNoise | None:
         """The distribution, if it is one of those without a CDF."""
         return self.distribution if isinstance(self.distribution, GaussianNoise) else None
+
+    @cached_property
+    def family(self) -> Distribution:
+        """The distribution beneath truncation and zero inflation."""
+        inner = self.distribution
+        while isinstance(inner, Truncated | ZeroInflated):
+            inner = inner.base
+        return inner
+
+    @cached_property
+    def has_moving_support(self) -> bool:
+        support = self.family.support
+        return has_unknowns(support.low) or has_unknowns(support.high)
+
+    @cached_property
+    def is_custom(self) -> bool:
+        return any(isinstance(layer, Custom) for layer in layers(self.distribution))
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:

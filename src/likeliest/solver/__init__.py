@@ -1,6 +1,6 @@
 """Newton's method, compiled once, and the loops and threads that run kernels over samples."""
 
-from .rows import LONG, Indices, Kernel, Rows, one_sample
+from .rows import LONG, Indices, Kernel, Rows
 from .threads import capped, in_parallel
 
-__all__ = ["LONG", "Indices", "Kernel", "Rows", "capped", "in_parallel", "one_sample"]
+__all__ = ["LONG", "Indices", "Kernel", "Rows", "capped", "in_parallel"]

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 
 from ..kernel import KERNEL, Floats, address, pointers
 from .compiled import batch_loops
-from .native.layout import ESTIMATES, PARAMETERS
+from .native.layout import ESTIMATES
 from .threads import available, in_parallel
 
 Indices = NDArray[np.int64]
 
 #: A sample with more rows than this is summed in blocks, on threads.
 LONG = 1 << 15
-_BLOCK = 1 << 13
+_BLOCK = 1 << 14
 
 
 class Kernel(Protocol):
@@ -42,7 +42,9 @@ class Rows:
         self.columns, self.spans = columns, spans
         self._table = pointers(columns)
         self.count = len(spans)
-        self.is_long = self.count == 1 and spans[0, 1] - spans[0, 0] > LONG
+        #: The number of rows of a lone sample; 0 if there are several.
+        self.length: int = spans.item(1) - spans.item(0) if self.count == 1 else 0
+        self.is_long = self.length > LONG
 
     @property
     def sizes(self) -> Indices:
@@ -61,9 +63,8 @@ class Rows:
         self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out)
         return out
 
-    def climb(self, kernel: Kernel, briefs: Floats, settings: Floats) -> Floats:
+    def climb(self, kernel: Kernel, briefs: Floats, settings: Floats, width: int) -> Floats:
         """Maximise the kernel on each sample. `native.layout` describes the arrays."""
-        width = int(settings[PARAMETERS])
         results = np.zeros((self.count, ESTIMATES + 2 * width + width * (width + 1) // 2))
 
         def solve(entry: int) -> None:
@@ -110,17 +111,13 @@ class Rows:
             own = at_spans + 16 * first
             loop(entry, context, self._table, own, length, given, stride, target, size, *extra)
 
-        rows = 0 if count <= 1 else int(spans[:, 1].sum() - spans[:, 0].sum())
+        rows = 0 if count <= 1 else int((spans[:, 1] - spans[:, 0]).sum())
         if rows <= LONG:
             return part(0, count)
         # A share for each thread, unless that would keep Ctrl-C waiting.
         step = -(-count // max(available(), rows >> (16 if extra else 22)))
         in_parallel(lambda first: part(first, min(step, count - first)), range(0, count, step))
         return None
-
-
-def one_sample(columns: Sequence[Floats], size: int) -> Rows:
-    return Rows(columns, np.array([[0, size]]))
 
 
 def combine(parts: Floats, how: Indices) -> Floats:

@@ -127,7 +127,9 @@ def _rough_log_ratio(x: Expr, m: Expr) -> Expr:
 @primitive(textbook=lambda x, m: x * log(x) - x * log(m) + m - x)
 def deviance(x: Expr, m: Expr) -> Expr:
     """x log(x/m) + m - x."""
-    return _linked_deviance(x, m, log_of(m)) if has_link(m) else _deviance(x, m)
+    # An m that is data is never 0, but may be too small to square.
+    linked = has_link(m) or (m.per_row and not x.per_row)
+    return _linked_deviance(x, m, log_of(m)) if linked else _deviance(x, m)
 
 
 @primitive(lambda _, x, m: [_log_ratio(x, m), _shortfall(x, m)])

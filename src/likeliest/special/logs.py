@@ -23,7 +23,7 @@ from .tools import magnitude, series
 
 #: Below this exp is 0, and so is its product with a derivative that has overflowed.
 _VANISHING = -746
-_LOG1P_RATIO = tuple((-1) ** j / (j + 1) for j in range(18))
+_LOG1P_RATIO = tuple((-1) ** j / (j + 1) for j in range(13))
 _EXPM1_RATIO = tuple(1 / math.factorial(j + 1) for j in range(16))
 
 #: abs, where the fitter has to expect a maximum at the corner.
@@ -77,7 +77,12 @@ def logaddexp(a: Expr, b: Expr) -> Expr:
 @primitive(textbook=lambda u: log(1 + u) / u)
 def log1p_ratio(u: Expr) -> Expr:
     """log1p(u)/u."""
-    return where(abs(u) < 0.1, series(u, _LOG1P_RATIO), log1p(u) * (1 / u))
+    return where(abs(u) < 0.04, series(u, _LOG1P_RATIO), _over(log1p(u), u))
+
+
+@primitive(lambda result, _, u: [1 / u, -result * (1 / u)])
+def _over(numerator: Expr, u: Expr) -> Expr:
+    return numerator * (1 / u)
 
 
 @primitive(textbook=lambda u: (exp(u) - 1) / u)

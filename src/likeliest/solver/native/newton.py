@@ -14,6 +14,7 @@ from .layout import (
     FLAT,
     INFEASIBLE,
     RAN_OFF,
+    ROUGH,
     SMALLEST_PIVOT,
     STALLED,
     STEP_LIMIT,
@@ -213,9 +214,10 @@ def climb(c: Climb, held: Reals, holding: bool) -> int:
         c.inputs[c.width] = 0.0
         _ascend(c, size, 1e-3, False)
     c.inputs[c.width] = 1.0
+    if holding or c.settings[ROUGH] > 0:
+        return _ascend(c, size, 0.5 if holding else 1e-3, False)
     # The covariance comes from before the last step, and is off by √(tolerance / rows).
-    tolerance = 0.1 if holding else min(1e-14 * (c.last - c.first), 1e-9)
-    return _ascend(c, size, tolerance, not holding)
+    return _ascend(c, size, min(3e-14 * (c.last - c.first), 1e-7), True)
 
 
 @native
