@@ -110,6 +110,7 @@ def trigamma(x):
         ("negative_binomial", {"mu": 1e6, "size": 0.5}, "mu", 1 / (1e6 + 2e12)),
         ("negative_binomial", {"mu": 1e-30, "size": 2}, "mu", 1e30),
         ("density(-abs(x - m)/s - log(2*s))", {"m": 1e9, "s": 1e-3}, "m", 1e6),
+        ("density(log(where(abs(x - m) < 1, 1, exp(1 - abs(x - m)))/4))", {"m": 1}, "m", 0.5),
         ("density(-abs(x - 3*m) - log(2))", {"m": 0.7}, "m", 9),
         (
             "density(log(3) + 2*log(x - m) - (x - m)**3); x > m",
@@ -240,6 +241,8 @@ def test_time_stamps_are_ill_conditioned_but_not_singular():
         ("density(log(1.5) + log(x - m)/2 - (x - m)**1.5); x > m", {"m": 1}, "infinite"),
         ("density(-a*x); x > 0", {"a": 1}, "score of `a` does not have mean 0"),
         ("density(-a*x); x > 0", {"a": 2}, "integrates to 0.5"),
+        ("density(log(where(abs(x - m) < 1, 0.4, exp(1 - abs(x - m))/10)))", {"m": 1}, "jumps"),
+        ("zero_inflated(poisson)", {"rate": 2, "p_zero": 0}, "`p_zero` is on the edge"),
         ("poisson", {"rate": 0}, "`rate` is not finite"),
         ("normal(a + b, s)", {"a": 1, "b": 2, "s": 1}, "singular.* `a` and `b` can"),
         ("normal(a**2, s)", {"a": 0, "s": 1}, "singular.*about `a`"),

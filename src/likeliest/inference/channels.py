@@ -43,6 +43,7 @@ from ..model.template import Filling, Slots, compute, distinct, each_of
 from ..model.wrappers import Truncated, log_within
 from ..special import expit, normal_cdf
 from .draws import autoregress, shock_variances
+from .jumps import has_moving_jump
 
 LONGEST_SERIES = 10**7
 Moves = Callable[[Expr], bool]
@@ -53,6 +54,12 @@ _UNITS: dict[str | None, tuple[Callable[[Expr], Expr], Expr]] = {
     "rate": (lambda value: 1 / value, ONE),
     "log_scale": (exp, ZERO),
 }
+
+
+def irregular(reason: str, advice: str = "") -> ModelError:
+    return ModelError(
+        f"The model is not regular at these values, so no bound holds: {reason}.{advice}"
+    )
 
 
 class Channel(ABC):
@@ -206,11 +213,10 @@ class _Integrated(_InSlots):
         total, information = products[:, 0, 0], products[:, 1:, 1:]
         if not self._is_family:
             check_totals(self.distribution, total)
+            if has_moving_jump(self.distribution, self.moving, filling):
+                raise irregular("the density jumps at an unknown point")
         if not (np.isfinite(information).all() and (abs(total - 1) < 1e-4).all()):
-            raise ModelError(
-                "The model is not regular at these values, so no bound holds: the information is "
-                "infinite, or so nearly so that its integral does not converge."
-            )
+            raise irregular("the information is infinite, or too nearly so to be integrated")
         spread = np.sqrt(np.einsum("nii->ni", information))[:, None]
         scale = np.where(spread > 0, spread, 1)
         sizes, directions = np.linalg.eigh(information / scale / scale.transpose(0, 2, 1))

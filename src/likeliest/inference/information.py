@@ -1,6 +1,6 @@
 """The expected information of a whole sample, and its inverse."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -13,7 +13,7 @@ from ..kernel import Floats
 from ..model import Model, Values
 from ..model.leaves import unshifted
 from ..model.template import compute
-from .channels import Channel, channels
+from .channels import Channel, channels, irregular
 
 #: Which parameters are estimated: a mask, or their positions.
 Free = np.ndarray | Sequence[int]
@@ -141,7 +141,7 @@ class Information:
         self.matrix: Floats = total[self.free[:, None], self.free]
         if not (finite := np.isfinite(self.matrix.diagonal())).all():
             culprits = listing(np.array(self.names)[~finite])
-            raise _irregular(f"the information about {culprits} is not finite")
+            raise irregular(f"the information about {culprits} is not finite")
 
     def counts(self, rows: int) -> Floats:
         """The observations that each row stands for, where one row may stand for all."""
@@ -154,7 +154,7 @@ class Information:
     def _check_regular(self) -> None:
         for irregularity, names in self.structure.irregularities:
             if compute([irregularity.when], self.values, self.theta)[0].any():
-                raise _irregular(
+                raise irregular(
                     irregularity.reason, f" It would hold with {listing(names)} in `known`."
                 )
 
@@ -183,15 +183,20 @@ class Information:
             mean = (jacobian * drift.T).sum(1)
             spread = np.sqrt((entries**2).sum(1)) + 1e-6 * abs(jacobian * drift.T).sum(1)
             if (off := (abs(mean) > 1e-4 * spread).any(1)).any():
-                culprits = {unshifted(leaves[k].value) for k in np.flatnonzero(off)}
-                names = [x.name for x in self.model.parameters if x.leaf.value in culprits]
-                raise _irregular(
-                    f"the score of {listing(names)} does not have mean 0, as happens where a "
-                    "density jumps at an unknown point, or is not normalised at nearby values"
-                )
+                raise self._drifting({unshifted(leaves[k].value) for k in np.flatnonzero(off)})
         if self.weights is not None or not by_row:
             entries *= np.sqrt(self.counts(entries.shape[2]))
         return entries
+
+    def _drifting(self, keys: set[Hashable]) -> ModelError:
+        parameters = [(self.model.parameters[k], self.theta[k]) for k in self.free]
+        culprits = [(each, value) for each, value in parameters if each.leaf.value in keys]
+        if on_edge := [each.name for each, value in culprits if value in (each.low, each.high)]:
+            return irregular(f"{listing(on_edge)} is on the edge of its range")
+        return irregular(
+            f"the score of {listing(each.name for each, _ in culprits)} does not have mean 0, as "
+            "happens at a weight of 0, or where a density is not normalised at nearby values"
+        )
 
     @cached_property
     def inverse_root(self) -> Floats:
@@ -217,12 +222,6 @@ class Information:
     @cached_property
     def inverse(self) -> Floats:
         return self.inverse_root @ self.inverse_root.T
-
-
-def _irregular(reason: str, advice: str = "") -> ModelError:
-    return ModelError(
-        f"The model is not regular at these values, so no bound holds: {reason}.{advice}"
-    )
 
 
 def _singular(reason: str) -> ModelError:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data import Table, as_table
 from ..errors import DataError, Error, ModelError, listing
-from ..expression import ONE, Expr, equal, is_finite, walk
+from ..expression import ONE, Expr, equal, floor, is_finite, walk
 from ..expression.tree import COLUMN
 from ..kernel import Floats
 from ..model import Model, Values, model_for
@@ -45,10 +45,10 @@ def truth(
     at: Mapping[str, float],
     n: int | None = None,
     design: Any = None,
-    known: Iterable[str] = (),
+    known: Iterable[str] | None = (),
 ) -> Truth:
     model, table, unobserved = _on_design(text, n, design)
-    known = [known] if isinstance(known, str) else list(known)
+    known = [known] if isinstance(known, str) else [] if known is None else list(known)
     references = model.reference_levels(known) if model.factors else []
     free = np.ones(len(model.names), bool)
     for name in [*known, *references]:
@@ -181,7 +181,7 @@ def _rules(model: Model) -> tuple[Expr, list[_Rule]]:
         rules.append(_rule(domain.holds(each.value), each.value, what, fault))
     for layer in layers(model.distribution):
         low, high = layer.support.low, layer.support.high
-        room = low <= high if layer.discrete else low < high
+        room = low <= floor(high) if layer.discrete else low < high
         rules.append(_rule(room, low, "the lowest possible value", "not below the highest"))
     rules += [_rule(equal(x, x), x, "the limit", "not a number") for x in _known_limit(model)]
     every = ONE

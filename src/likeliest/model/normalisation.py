@@ -45,8 +45,8 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
             check_tails(distribution, take(filling, np.zeros(1, int)))
 
 
-def check_tails(custom: Distribution, filling: Filling) -> None:
-    """Compare the CDF's formula, whose rule can miss a second peak, with the adaptive integral."""
+def cumulative(custom: Distribution, filling: Filling) -> tuple[Floats, Floats]:
+    """Points in rising order that cover one row's probability, and its CDF at each."""
     found: list[Pieces] = []
     check_totals(custom, expected_products(custom, filling, 1, pieces=found)[:, 0, 0])
     _, anchor, length, middle, half, masses = map(np.concatenate, zip(*found, strict=True))
@@ -54,9 +54,15 @@ def check_tails(custom: Distribution, filling: Filling) -> None:
     order = np.argsort(tops)
     tops, below = tops[order], np.cumsum(masses.sum(1)[order])
     # Pieces too narrow for floats share their top, and counts far out are only approximated.
-    usable = np.r_[np.diff(tops) > 1e-9 * abs(tops[1:]), False] & (abs(below - 0.5) < 0.4999)
+    usable = np.r_[np.diff(tops) > 1e-9 * abs(tops[1:]), True]
     usable &= (length[order] == 0) | (not custom.discrete)
-    if len(chosen := np.flatnonzero(usable)):
+    return tops[usable], below[usable]
+
+
+def check_tails(custom: Distribution, filling: Filling) -> None:
+    """Compare the CDF's formula, whose rule can miss a second peak, with the adaptive integral."""
+    tops, below = cumulative(custom, filling)
+    if len(chosen := np.flatnonzero(abs(below - 0.5) < 0.4999)):
         chosen = chosen[:: 1 + len(chosen) // 64]
         (quick, _) = evaluate([_cdf(custom), X], {**filling, X: tops[chosen]})
         if not (abs(quick - below[chosen]) < _TOLERANCE).all():
