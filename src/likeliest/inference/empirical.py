@@ -1,4 +1,4 @@
-"""What the data say about their distribution with no model: Kaplan-Meier's and Turnbull's estimates.
+"""What the data say about their distribution with no model, after Kaplan, Meier and Turnbull.
 
 SciPy's `ecdf` takes no weights, truncation or intervals, so these are our own.
 """

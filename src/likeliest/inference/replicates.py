@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
@@ -23,6 +23,7 @@ from ..solver import in_parallel
 from ..special.complex import IMAGINARY_UNIT
 from .draws import Block, Sampler, blocks
 from .empirical import Records
+from .intervals import at_maximum
 from .schemes import Recorder, Schedule, at_random_limits
 from .truth import whole_number
 
@@ -44,8 +45,7 @@ class Replicates:
     """
 
     def __init__(self, solution: Solution) -> None:
-        if solution.basis == "corrected":
-            solution = solve(solution.problem)[0]
+        solution = at_maximum(solution)
         self.solution, problem = solution, solution.problem
         self.model, self._names = _with_plain_response(problem.model)
         response = problem.model.response
@@ -103,7 +103,7 @@ class Replicates:
         count = whole_number(replications, "replications", MOST_REPLICATIONS)
         if (values := count * self.table.rows) > MOST_VALUES:
             raise Error(f"That is {values:,} values to refit; the limit is {MOST_VALUES:,}.")
-        centre, turns = self.solution.theta, self.turns
+        centre, turns = self.solution.theta, self._turns()
 
         def refit(block: Block) -> Floats:
             solutions = solve(self.draw(block.generator(), block.count))
@@ -120,8 +120,7 @@ class Replicates:
             raise FitError(f"None of the {count:,} samples simulated from this fit has a maximum.")
         return found, count - len(found)
 
-    @cached_property
-    def turns(self) -> Floats:
+    def _turns(self) -> Floats:
         """The period of each direction and phase, else 0. Refits are kept within half of it."""
         problem, theta = self.solution.problem, self.solution.theta
         turns = np.zeros(len(theta))
@@ -139,14 +138,6 @@ class Replicates:
 
 def _succeeded(solutions: Solutions) -> np.ndarray:
     return np.array([verdict.status != "failed" for verdict in solutions.verdicts])
-
-
-def require_model_errors(solution: Solution) -> None:
-    if solution.basis == "sandwich":
-        raise Error(
-            "Simulating from the model assumes that it is right, which sandwich errors do not. "
-            "Use the fit that `robust` was called on, or this one's Wald interval."
-        )
 
 
 @lru_cache(maxsize=256)

@@ -16,7 +16,7 @@ Recorder = Callable[[Generator, Floats], list[Floats]]
 
 
 def at_random_limits(rows: Records, side: str) -> Recorder:
-    """A censored row keeps its limit. Any other draws one beyond its value, by reverse Kaplan-Meier.
+    """A censored row keeps its limit. Any other draws a later one, by reverse Kaplan-Meier.
 
     The columns are the values, and 1 where they are censored.
     """
