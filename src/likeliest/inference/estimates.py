@@ -1,6 +1,5 @@
 """The estimate of any function of the parameters, by invariance, with its delta-method error."""
 
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from ..errors import FitError, ModelError, listing
 from ..expression import number, substitute, symbol
 from ..fitting import Solution, Solutions, Verdict
 from ..fitting.climbs import unpacked
+from ..kernel import Floats
 from ..model import Model
 from .quantities import Given, Quantity, compiled
 
@@ -40,12 +40,15 @@ class Estimate:
 def estimate(solution: Solution, expression: str, given: Given = None) -> Estimate:
     if solution.verdict.status == "failed":
         raise FitError(solution.verdict.message)
+    require_existing(solution, expression, given)
     found = estimate_many(as_batch(solution), expression, given)
-    value, verdict = float(found.value[0]), solution.verdict
-    if math.isnan(value):
-        quantity = quantity_at(solution.problem.model, verdict, expression, given)
-        quantity.at(solution.simplest.theta)  # raises the reason
-    return Estimate(expression, value, float(found.se[0]))
+    return Estimate(expression, float(found.value[0]), float(found.se[0]))
+
+
+def require_existing(solution: Solution, expression: str, given: Given) -> None:
+    model = solution.problem.model
+    if not (isinstance(expression, str) and expression in model.names):
+        quantity_at(model, solution.verdict, expression, given).at(solution.simplest.theta)
 
 
 def estimate_many(solutions: Solutions, expression: str, given: Given = None) -> Estimate:
@@ -104,7 +107,7 @@ def quantity_in_limit(
     """A parameter that runs to a limit has that value, whatever role its name has in `simpler`."""
     whole = compiled(model, text, given)
     if not _OF_POPULATION.search(text):
-        return _with_values(whole, simpler, tuple(limits.items()))
+        return _at_limit(whole, model, simpler, tuple(limits.items()))
     if named := _named(text, limits):
         raise ModelError(
             f"`{text}` mixes the population with {listing(named)}, which the data allow to run "
@@ -114,10 +117,43 @@ def quantity_in_limit(
     return compiled(simpler, text, kept)
 
 
-@lru_cache(maxsize=256)
-def _with_values(whole: Quantity, model: Model, values: tuple[tuple[str, float], ...]) -> Quantity:
-    (formula,) = substitute([whole.formula], {symbol(name): number(x) for name, x in values})
-    return Quantity(model, whole.text, formula)
+class _AtLimit(Quantity):
+    """A formula of a model's parameters, as one of those that the simpler model keeps."""
+
+    def __init__(
+        self, whole: Quantity, model: Model, simpler: Model, limits: tuple[tuple[str, float], ...]
+    ) -> None:
+        self._whole, self.text, self.is_stepped = whole, whole.text, whole.is_stepped
+        (self.formula,) = substitute([whole.formula], {symbol(x): number(y) for x, y in limits})
+        names = [model.names[k] for k in whole.used]
+        self._limits = np.array([dict(limits).get(name, np.nan) for name in model.names])
+        self._kept = np.flatnonzero(np.isnan(self._limits[whole.used]))
+        self.used = np.array([simpler.names.index(names[k]) for k in self._kept], int)
+
+    def _widened(self, thetas: Floats) -> Floats:
+        wide = np.tile(self._limits, (len(thetas), 1))
+        wide[:, self._whole.used[self._kept]] = thetas[:, self.used]
+        return wide
+
+    def values(self, thetas: Floats) -> Floats:
+        return self._whole.values(self._widened(thetas))
+
+    def gradients(self, thetas: Floats) -> tuple[Floats, Floats]:
+        value, gradient = self._whole.gradients(self._widened(thetas))
+        return value, gradient[:, self._kept]
+
+    def jets(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
+        value, gradient, hessian = self._whole.jets(self._widened(thetas))
+        return value, gradient[:, self._kept], hessian[:, self._kept[:, None], self._kept]
+
+    def at(self, theta: Floats) -> tuple[float, Floats]:
+        value, slopes = self._whole.at(self._widened(theta[None])[0])
+        gradient = np.zeros(len(theta))
+        gradient[self.used] = slopes[self._whole.used[self._kept]]
+        return value, gradient
+
+
+_at_limit = lru_cache(maxsize=256)(_AtLimit)
 
 
 def _named(text: str, names: Mapping[str, float]) -> list[str]:

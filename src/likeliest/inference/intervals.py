@@ -21,6 +21,7 @@ from .estimates import (
     lacking_errors,
     quantity_at,
     quantity_in_limit,
+    require_existing,
 )
 from .quantities import Given, Quantity, compiled
 
@@ -116,8 +117,7 @@ def _profile_interval(
     solution: Solution, expression: str, level: float, given: Given
 ) -> tuple[float, float]:
     require_smooth(compiled(solution.problem.model, expression, given))
-    if expression not in solution.problem.model.names:
-        estimate(solution, expression, given)  # it must exist
+    require_existing(solution, expression, given)
     ((low, high),) = _ends(as_batch(solution), solution.verdict, expression, level, given).tolist()
     if not low <= high:
         raise FitError(
