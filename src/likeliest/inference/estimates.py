@@ -91,7 +91,7 @@ def lacking_errors(model: Model, verdict: Verdict, text: str, given: Given) -> l
     names = (verdict.limit or model).names
     used = {names[k] for k in quantity_at(model, verdict, text, given).used}
     edges = dict.fromkeys((*verdict.pinned, *verdict.irregular))
-    return [*_named(text, verdict.limits), *(name for name in edges if name in used)]
+    return [*named_limits(text, verdict.limits), *(name for name in edges if name in used)]
 
 
 def quantity_at(model: Model, verdict: Verdict, text: str, given: Given) -> Quantity:
@@ -108,7 +108,7 @@ def quantity_in_limit(
     whole = compiled(model, text, given)
     if not _OF_POPULATION.search(text):
         return _at_limit(whole, model, simpler, tuple(limits.items()))
-    if named := _named(text, limits):
+    if named := named_limits(text, limits):
         raise ModelError(
             f"`{text}` mixes the population with {listing(named)}, which the data allow to run "
             "to a limit. Ask for the parts one by one."
@@ -156,5 +156,5 @@ class _AtLimit(Quantity):
 _at_limit = lru_cache(maxsize=256)(_AtLimit)
 
 
-def _named(text: str, names: Mapping[str, float]) -> list[str]:
+def named_limits(text: str, names: Mapping[str, float]) -> list[str]:
     return [name for name in names if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w(])", text)]

@@ -4,6 +4,7 @@ A parameter is simply fixed. Any other quantity is tied to the value by a stiff 
 maximum then lies exactly on the profile, at a value a little short of the one asked for.
 """
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, lru_cache
@@ -18,10 +19,15 @@ from ...fitting.climbs import Climbs
 from ...fitting.smoothing import ascend
 from ...kernel import Floats, Program, address, machine
 from ...kernel.cache import source_hash
+from ...likelihood.function import FunctionLikelihood
 from ...model import Model
-from ...solver import Indices, native
+from ...solver import Indices, Rows, native
 from ...solver.native.layout import FLAT, RAN_OFF
+from ...solver.rows import through_python
 from ..quantities import Quantity
+
+#: Up to this many samples, calling back into Python costs less than compiling the quantity.
+_FEW = 4
 
 
 class Target:
@@ -30,12 +36,26 @@ class Target:
     def __init__(self, model: Model, quantity: Quantity) -> None:
         self.quantity, self.used = quantity, quantity.used
         self._symbols = [symbol(model.names[k]) for k in self.used]
+        self._triangle = np.tril_indices(len(self.used))
         #: If the quantity is just a parameter, its position.
         self.position = int(self.used[0]) if quantity.formula.op is SYMBOL else None
 
     @cached_property
     def program(self) -> Program:
         return Program(jet(self.quantity.formula, self._symbols), self._symbols, [])
+
+    def edge(self, problem: Problem, side: Floats) -> Floats:
+        """The most that side * quantity is known to be."""
+        if (k := self.position) is None:
+            return np.full(len(side), np.inf)
+        return np.where(side > 0, problem.upper[:, k], -problem.lower[:, k])
+
+    def packed_jet(self, point: Floats) -> Floats:
+        """What `program` gives, with nothing more to compile."""
+        theta = np.zeros((1, self.used[-1] + 1))
+        theta[0, self.used] = point
+        value, gradient, hessian = self.quantity.jets(theta)
+        return np.concatenate([value, gradient[0], hessian[0][self._triangle]])
 
     def jets(self, theta: Floats) -> tuple[Floats, Floats, Floats | None]:
         """Values, gradients by all the parameters, and Hessians by those it uses, if not 0."""
@@ -48,6 +68,8 @@ class Target:
 
 
 target_for = lru_cache(maxsize=256)(Target)
+#: A quantity, and for each sample the value that it is pulled to and the spring's give.
+Spring = tuple[Target, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -64,7 +86,7 @@ class Point:
 def hold(problem: Problem, target: Target, values: Floats, give: Floats, starts: Floats) -> Point:
     """`give` is the spring's: the variance of an observation that would pull as hard."""
     if target.position is None:
-        climbs = ascend(penalised(problem, target, values, give), starts)
+        climbs = ascend_tied(problem, [(target, values, give)], starts)
     else:
         flags = np.arange(problem.likelihood.width) == target.position
         climbs = ascend(problem.holding(flags, values[:, None].repeat(len(flags), 1)), starts)
@@ -103,25 +125,52 @@ class _Kernel:
     entry: int
     context: int
     #: What the context points to.
-    owned: object
+    owned: Indices
     stages: list[int] = field(default_factory=list)
     finish: int | None = None
     combinations: list[Indices] = field(default_factory=list)
 
 
-def penalised(problem: Problem, target: Target, centres: Floats, give: Floats) -> Problem:
-    """The problem with a spring that pulls the quantity to each sample's centre."""
-    likelihood, inner, program = copy(problem.likelihood), problem.likelihood.kernel, target.program
-    calls = [inner.entry, inner.context, program.entry, program.context]
-    context = np.array([*calls, likelihood.width, inner.inputs, len(target.used), *target.used])
-    likelihood.kernel = _Kernel(
-        inner.inputs + 2, inner.outputs, _entry(), address(context), (context, inner, program)
-    )
-    known = len(likelihood.statistics)
+def ascend_tied(problem: Problem, springs: Sequence[Spring], starts: Floats) -> Climbs:
+    """Climb on the log-likelihood less the strain of the springs."""
+    likelihood, rows, found = problem.likelihood, problem.rows, []
+    if not springs:
+        return ascend(problem, starts)
+    target = springs[0][0]
+
+    def climb(inner: Sequence[int], quantity: Sequence[int]) -> None:
+        found.append(
+            ascend_tied(_tied(problem, springs[0], [*inner, *quantity]), springs[1:], starts)
+        )
+
+    def with_likelihood(*inner: int) -> None:
+        if problem.count > _FEW:
+            climb(inner, (target.program.entry, target.program.context))
+        else:
+            through_python(target.packed_jet, len(target.used), lambda own: climb(inner, (own, 0)))
+
+    if isinstance(likelihood, FunctionLikelihood) and not isinstance(likelihood.kernel, _Kernel):
+        through_python(
+            lambda point: rows.run(likelihood.kernel, point)[0],
+            likelihood.width,
+            lambda entry: with_likelihood(entry, 0),
+        )
+    else:
+        with_likelihood(likelihood.kernel.entry, likelihood.kernel.context)
+    return found[0]
+
+
+def _tied(problem: Problem, spring: Spring, calls: list[int]) -> Problem:
+    """`calls` are the entry and the context of the likelihood's kernel, then of the quantity's."""
+    likelihood, (target, centres, give) = copy(problem.likelihood), spring
+    width, known = likelihood.width, len(likelihood.statistics)
+    context = np.array([*calls, width, width + 1 + known, len(target.used), *target.used])
+    outputs = (width + 1) * (width + 2) // 2
+    likelihood.kernel = _Kernel(width + known + 3, outputs, _entry(), address(context), context)
     extras = dict.fromkeys((symbol(("spring", known + k)) for k in range(2)), ZERO)
     likelihood.statistics = likelihood.statistics | extras
     survey = np.column_stack([problem.statistics, centres, 1 / give, problem.survey[:, known:]])
-    rows = copy(problem.rows)
+    rows = Rows(problem.rows.columns, problem.rows.spans)
     rows.is_long = False  # this kernel does not come in stages
     return replace(problem, likelihood=likelihood, rows=rows, survey=survey)
 

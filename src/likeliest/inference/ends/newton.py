@@ -4,6 +4,8 @@ Each step finds the height, slope and curvature of the profile in the local quad
 goes to where that model meets the cut-off.
 """
 
+import math
+
 import numpy as np
 
 from ...fitting import Problem
@@ -13,67 +15,69 @@ from .held import Target
 _STEPS = 14
 #: The last step is taken unseen. Below this change in log-likelihood, it is good to about 1e-6.
 _LAST_STEP = 1e-2
-_LAST_DECREMENT = 3e-5
+#: What the other parameters have left to gain counts so many times as much.
+_DECREMENT_WEIGHT = 100
+#: In standard errors. Farther off, the iteration may have jumped to another peak.
+_FARTHEST = 20
 
 
 def solve_ends(
-    problem: Problem, target: Target, peak: Floats, shift: Floats, errors: Floats, cut: Floats
-) -> Floats:
-    """For each sample, the end in the direction of `shift`; or NaN, if it was not verified.
+    problem: Problem, target: Target, centre: Floats, peak: Floats,
+    shift: Floats, errors: Floats, side: Floats, cut: Floats,
+) -> Floats:  # fmt: skip
+    """For each sample, the end on its `side`, -1 or 1; or NaN, if it was not verified.
 
-    `peak + shift` is the Wald end, and `errors` are the standard errors, 0 for fixed parameters.
+    The quantity is `centre` at the `peak`, and `peak + shift` is the Wald end. `errors` are the
+    standard errors, 0 for fixed parameters.
     """
-    size, ends = peak.shape[1], np.full(len(peak), np.nan)
-    jobs, theta, safe = np.arange(len(peak)), peak + shift, peak
-    fixed = np.flatnonzero(errors[0] == 0)
+    (count, size), (fixed,) = peak.shape, problem.request.is_fixed.nonzero()
+    jobs, ends, theta, safe = np.arange(count), np.full(count, np.nan), peak + shift, peak
     # In units of standard errors: the curvature, bordered by the quantity's gradient.
-    system, sides = np.zeros((len(peak), size + 1, size + 1)), np.zeros((len(peak), size + 1, 2))
-    sides[:, size, 1] = 1
-    scales, lower, upper = errors[:, None] * -errors[:, :, None], problem.lower, problem.upper
-    for _ in range(_STEPS):
+    system, sides = np.zeros((count, size + 1, size + 1)), np.zeros((count, size + 1, 2))
+    sides[:, size, 1], scales = 1, errors[:, None] * -errors[:, :, None]
+    for step_number in range(_STEPS):
         loglik, score, hessian = problem.jets(theta)
-        value, gradient, bend = target.jets(theta)
         sides[:, :size, 0] = score = score * errors
-        system[:, size, :size] = system[:, :size, size] = gradient = gradient * errors
+        if target.position is None or not step_number:
+            value, gradient, bend = target.jets(theta)
+            system[:, size, :size] = system[:, :size, size] = border = gradient * errors
         if bend is not None:
-            multiplier = np.vecdot(score, gradient) / np.vecdot(gradient, gradient)
+            multiplier = np.vecdot(score, border) / np.vecdot(border, border)
             hessian[:, target.used[:, None], target.used] -= multiplier[:, None, None] * bend
         np.multiply(hessian, scales, out=system[:, :size, :size])
         if len(fixed):
             system[:, fixed] = system[:, :, fixed] = sides[:, fixed] = score[:, fixed] = 0
             system[:, fixed, fixed] = 1
         solved = _solve(system, sides)
-        settle, along = solved[:, :size, 0], solved[:, :size, 1]
-        slope, curvature = solved[:, size, 0], solved[:, size, 1]
+        settle, along, (slope, curvature) = solved[:, :-1, 0], solved[:, :-1, 1], solved[:, -1].T
         decrement = np.vecdot(score, settle)
         excess = 2 * (loglik - cut) + decrement
-        root = np.sqrt(np.maximum(slope * slope - curvature * excess, 0))
-        move = -excess / (slope + np.copysign(root, slope))
-        step = (settle + move[:, None] * along) * errors
-        is_sound = ((lower <= theta) & (theta <= upper) & np.isfinite(step)).all(axis=1)
-        done = is_sound & (abs(excess) < _LAST_STEP) & (abs(decrement) < _LAST_DECREMENT)
-        if is_sound.all():
-            theta, safe = theta + step, theta
-        else:
-            safe = np.where(is_sound[:, None], theta, safe)
-            theta = np.where(is_sound[:, None], theta + step, (theta + safe) / 2)
-        if not done.any():
+        move = excess / (side * np.sqrt(np.maximum(slope * slope - curvature * excess, 0)) - slope)
+        after = theta + (settle + move[:, None] * along) * errors
+        if math.isfinite(move.sum()):
+            theta, safe = after, theta
+        else:  # back toward the last point that had a likelihood
+            sound = np.isfinite(move)[:, None]
+            theta, safe = np.where(sound, after, (theta + safe) / 2), np.where(sound, theta, safe)
+        done = np.maximum(abs(excess), _DECREMENT_WEIGHT * abs(decrement)) < _LAST_STEP
+        if not (finished := np.count_nonzero(done)) or (finished < count == 2 and step_number < 5):
             continue
-        # The profile must fall outward, near the Wald end, at a maximum over all else.
-        wald = np.vecdot(gradient, np.where(errors > 0, shift / errors, 0))
-        is_near = ((theta - peak) ** 2 <= 400 * errors**2).all(axis=1)
-        good = (
-            done & is_near & (slope * wald < 0) & (lower <= theta).all(1) & (theta <= upper).all(1)
-        )
+        # The profile must fall outward, not far from the Wald end, at a maximum over all else.
+        room = np.minimum(theta - problem.lower, problem.upper - theta)
+        good = done & (np.minimum(room, _FARTHEST * errors - abs(theta - peak)).min(axis=1) >= 0)
+        good &= slope * side < 0
+        reached = value + move if target.position is None else theta[:, target.position]
+        if target.position is None:  # not beyond a fold or a pole of the quantity
+            outward = np.minimum(np.vecdot(gradient, shift) * side, (reached - centre[jobs]) * side)
+            good &= outward > 0
         good[good] = _is_maximum(system[good])
-        ends[jobs[good]] = (value + move)[good]
-        if done.all():
+        ends[jobs[good]] = reached[good]
+        if finished == len(jobs):
             break
-        problem, left = problem.select(np.flatnonzero(~done)), ~done
-        jobs, theta, safe, peak, shift, errors, cut, system, sides, scales, lower, upper = (
-            each[left]
-            for each in (jobs, theta, safe, peak, shift, errors, cut, system, sides, scales, lower, upper)
-        )  # fmt: skip
+        (left,) = (~done).nonzero()
+        problem, state = problem.select(left), (theta, safe, peak, shift, errors, side, cut, scales)
+        theta, safe, peak, shift, errors, side, cut, scales = (each[left] for each in state)
+        jobs, system, sides = jobs[left], system[left], sides[left]
     return ends
 
 
@@ -87,6 +91,6 @@ def _solve(system: Floats, sides: Floats) -> Floats:
 
 def _is_maximum(system: Floats) -> np.ndarray:
     """The border brings one negative eigenvalue. A second is a direction in which to rise."""
-    border = system[:, -1] / np.sqrt(np.vecdot(system[:, -1], system[:, -1]))[:, None]
-    system[:, -1] = system[:, :, -1] = border
-    return np.linalg.eigvalsh(system)[:, 1] > 0
+    border = system[:, -1]
+    system[:, -1] = border / np.sqrt(np.vecdot(border, border))[:, None]
+    return np.linalg.eigvalsh(system, "L")[:, 1] > 0

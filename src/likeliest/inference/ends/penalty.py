@@ -15,7 +15,7 @@ from ...solver.native.memory import (
 def penalised_kernel(
     context: Wholes, inputs: Reals, columns: int, first: int, last: int, out: Reals
 ) -> None:
-    """`held.penalised` lays out the context. The centre and the stiffness are the last inputs."""
+    """`held` lays out the context. The centre and the stiffness are the last inputs."""
     width, own, size, used = context[4], skip(inputs, context[5]), context[6], skip(context, 7)
     call(context[0], context[1], inputs, columns, first, last, out)
     memory = allocate(1 + 2 * size + triangle(size), 8)

@@ -15,7 +15,7 @@ from ...kernel import Floats
 from ...model import Model
 from ..estimates import positions
 from ..quantities import Quantity
-from .held import Target, target_for
+from .held import Target, off_bounds, spreads, target_for
 from .newton import solve_ends
 from .walk import Walk
 
@@ -88,44 +88,54 @@ def _hull(one: Floats, other: Floats) -> Floats:
 def _interior_ends(
     solved: Solutions, target: Target, anchors: Floats, cut: Floats, known: Floats | None
 ) -> Floats:
-    """Each sample makes two jobs, one for each end. Those beyond which nothing lies are skipped."""
+    """Each sample makes two jobs, one for each end. `known` are the ends among simpler models."""
     count, width = anchors.shape
-    samples, side = np.arange(2 * count) >> 1, np.tile(_SIDES, count)
+    samples = np.arange(2 * count) >> 1
     problem, anchors, cut = solved.problem.select(samples), anchors[samples], cut[samples]
-    value, gradient, _ = target.jets(anchors)
     covariance, top = unpacked(solved.triangle[samples], width), solved.loglik[samples]
-    is_free = ~problem.request.is_fixed
-    direction = np.vecdot(covariance, np.where(is_free, gradient, 0)[:, None])
-    variance = np.vecdot(direction, np.where(is_free, gradient, 0))
-    shift = direction * (side * np.sqrt(2 * (top - cut) / variance))[:, None]
-    is_plain = np.array([not each.without_errors for each in solved.verdicts])[samples]
-    is_smooth = not problem.likelihood.is_kinked
-    ends = np.full(2 * count, np.nan)
-    if len(jobs := np.flatnonzero(is_plain & (variance > 0) & is_smooth)):
-        errors = np.sqrt(covariance.diagonal(0, 1, 2))
+    (centre, gradient, _), side = target.jets(anchors), _SIDES[np.arange(2 * count) & 1]
+    gradient[:, problem.request.is_fixed] = 0
+    direction = np.vecdot(covariance, gradient[:, None])
+    stride = side * np.sqrt(2 * (top - cut) / np.vecdot(direction, gradient))
+    if odd := [k for k, each in enumerate(solved.verdicts) if each.without_errors]:
+        stride.reshape(count, 2)[odd] = np.nan
+    shift, errors = direction * stride[:, None], np.sqrt(covariance.diagonal(0, 1, 2))
+    (jobs,) = np.isfinite(stride).nonzero()
+    ends, given = np.full(2 * count, np.nan), (centre, anchors, shift, errors, side, cut)
+    if len(jobs) and not problem.likelihood.is_kinked:
         if len(jobs) == len(ends):
-            ends = solve_ends(problem, target, anchors, shift, errors, cut)
+            ends = solve_ends(problem, target, *given)
         else:
-            chosen = (each[jobs] for each in (anchors, shift, errors, cut))
-            ends[jobs] = solve_ends(problem.select(jobs), target, *chosen)
-    if not (unknown := np.isnan(ends)).any():
-        return ends.reshape(count, 2)
+            ends[jobs] = solve_ends(problem.select(jobs), target, *(each[jobs] for each in given))
+    if np.isnan(ends).any():
+        anchors = _settle_trivial(problem, target, anchors, side, ends, known)
+        if len(jobs := np.flatnonzero(np.isnan(ends) & ~np.isnan(anchors).any(axis=1))):
+            chosen = (each[jobs] for each in (anchors, shift, side, top, cut))
+            walk = Walk(problem.select(jobs), target, *chosen)
+            ends[jobs] = walk.run()
+            opposite = jobs[walk.passes_pole()] ^ 1
+            ends[opposite] = np.inf * side[opposite]
+    return ends.reshape(count, 2)
 
-    is_constant = np.isinf(value) | (not is_free[target.used].any())
+
+def _settle_trivial(
+    problem: Problem, target: Target, anchors: Floats, side: Floats,
+    ends: Floats, known: Floats | None,
+) -> Floats:  # fmt: skip
+    """Fill in the ends that need no search. Returns anchors at which the quantity is finite.
+
+    An end at the opposite infinity adds nothing to the known ones.
+    """
+    value = target.jets(anchors)[0]
+    if (is_infinite := np.isinf(value)).any():
+        ends[side * value == np.inf] = value[side * value == np.inf]
+        inside = off_bounds(problem, anchors, spreads(problem, anchors))
+        anchors = np.where(is_infinite[:, None], inside, anchors)
+        value = target.jets(anchors)[0]
+    is_constant = np.isinf(value) | problem.request.is_fixed[target.used].all()
     ends[is_constant] = value[is_constant]
     is_empty = np.isnan(value) & ~np.isnan(anchors).any(axis=1)
     if known is not None:
-        k = target.position
-        edge = (
-            np.inf if k is None else np.where(side > 0, problem.upper[:, k], -problem.lower[:, k])
-        )
-        is_empty |= side * known.ravel() >= edge
+        is_empty |= side * known.ravel() >= target.edge(problem, side)
     ends[is_empty] = -np.inf * side[is_empty]
-    if len(jobs := np.flatnonzero(unknown & np.isnan(ends) & ~np.isnan(value))):
-        shift[~is_plain] = np.nan
-        chosen = (each[jobs] for each in (anchors, shift, side, top, cut))
-        walk = Walk(problem.select(jobs), target, *chosen)
-        ends[jobs] = walk.run()
-        opposite = jobs[walk.passes_pole()] ^ 1
-        ends[opposite] = np.inf * side[opposite]
-    return ends.reshape(count, 2)
+    return anchors

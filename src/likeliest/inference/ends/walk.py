@@ -57,16 +57,12 @@ class Walk:
         self.stride, self.scale = self.unit.copy(), self.unit.copy()
         #: The share of a step to dare after a failure, and a lean against one-sided progress.
         self.reach, self.lean = np.ones((2, len(side)))
+        #: The spring's last pull, which is the profile's slope. Aiming beyond makes up for it.
+        self.pull = np.zeros(len(side))
         self.failures, self.was_inside = np.zeros(len(side)), np.zeros(len(side), bool)
-        self.edge, self.ends = self._edge(), np.full(len(side), np.nan)
-
-    def _edge(self) -> Floats:
-        if (k := self.target.position) is None:
-            return np.full(len(self.side), np.inf)
-        bound = np.where(self.side > 0, self.problem.upper[:, k], -self.problem.lower[:, k])
-        return np.minimum(
-            bound, self.origin + (self.problem.model.parameters[k].period or np.inf) / 2
-        )
+        self.edge, self.ends = target.edge(problem, side), np.full(len(side), np.nan)
+        if (k := target.position) is not None and (period := problem.model.parameters[k].period):
+            self.edge = np.minimum(self.edge, self.origin + period / 2)
 
     def run(self) -> Floats:
         """The ends, or NaN where none was verified."""
@@ -122,9 +118,16 @@ class Walk:
     def _step(self, jobs: np.ndarray) -> None:
         problem, side, aim = self.problem.select(jobs), self.side[jobs], self._aim(jobs)
         asked, was_narrow = aim - self.inner.value[jobs], self._is_narrow(jobs)
-        give = 0.01 * np.maximum(asked, 1e-6 * self.scale[jobs]) * self.scale[jobs]
-        point = hold(problem, self.target, side * aim, give, self._starts(jobs, problem, aim))
-        point = Point(point.theta, side * point.value, point.loglik, point.is_top)
+        give = 0.01 * np.maximum(asked, 0.01 * self.scale[jobs]) * self.scale[jobs]
+        centre = aim + give * self.pull[jobs] * self.is_bracketed[jobs]
+        point = hold(problem, self.target, side * centre, give, self._starts(jobs, problem, aim))
+        # No climb is verified at a corner, such as that of |x| at 0.
+        gone = side * point.value - self.origin[jobs]
+        is_cornered = abs(point.value - np.round(point.value)) < 1e-10 * np.minimum(gone, 1)
+        is_cornered &= (point.loglik > self.cut[jobs]) & (self.target.position is None)
+        point = Point(point.theta, side * point.value, point.loglik, point.is_top | is_cornered)
+        pull = (centre - point.value) / give
+        self.pull[jobs] = np.where(point.is_top, pull, self.pull[jobs])
         moved, fall = point.value - self.inner.value[jobs], self.inner.loglik[jobs] - point.loglik
         inside = (point.loglik >= self.cut[jobs]) & (point.is_top | (moved > 0.01 * asked))
         outside = (point.loglik < self.cut[jobs]) & point.is_top
@@ -145,7 +148,7 @@ class Walk:
         self.other.put(jobs[onward], self.inner, jobs[onward])
         self.other.put(jobs[outside], point, outside)
         self.inner.put(jobs[inside], point, inside)
-        slope = np.fmax(np.where(moved > 0, fall / moved, 0), (aim - point.value) / give)
+        slope = np.fmax(np.where(moved > 0, fall / moved, 0), pull)
         needed = (1.2 * (point.loglik - self.cut[jobs]) + 0.01) / np.maximum(slope, 0)
         stride = np.fmin(4 * np.maximum(moved, 1e-3 * asked), needed)
         self.stride[jobs[onward]] = stride[onward]

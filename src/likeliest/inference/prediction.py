@@ -1,0 +1,140 @@
+"""A quantity for each row of a table, with its confidence interval or that of a new observation."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..data import Table, as_table
+from ..errors import DataError, Error, ModelError, listing, suggest
+from ..expression import exp, walk
+from ..fitting import Solution
+from ..fitting.climbs import unpacked
+from ..kernel import Floats
+from ..model import Model, Values
+from ..model.leaves import has_unknowns
+from ..model.model import sources
+from ..special import expit, normal_cdf
+from .calibration import normal_point
+from .estimates import named_limits
+from .quantities import by_row, population, quantity_by_row
+
+_KINDS = ("confidence", "prediction")
+_ONE_CALL = re.compile(r"\s*(mean|std|quantile|cdf|sf)\s*\([^()]*\)\s*")
+#: The most entries of a gradient that are held at once.
+_BLOCK = 2**22
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """Arrays with one entry for each row. `se` is that of `value`, and NaN where none holds."""
+
+    expression: str
+    value: Floats
+    se: Floats
+    low: Floats
+    high: Floats
+    level: float
+    #: `"confidence"` for the expression, or `"prediction"` for a new observation.
+    interval: str
+
+    def __len__(self) -> int:
+        return len(self.value)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    def __repr__(self) -> str:
+        lines = [f"{self.expression!r} with {100 * self.level:g}% {self.interval} intervals"]
+        lines.append("".join(f"{name:>13}" for name in ("value", "se", "low", "high")))
+        rows = np.column_stack([x[:10] for x in (self.value, self.se, self.low, self.high)])
+        lines += ["".join(f"{x:13.6g}" for x in row) for row in rows]
+        return "\n".join(lines + [f"... {len(self):,} rows in all"] * (len(self) > 10))
+
+
+def predict(
+    solution: Solution, expression: str = "mean()", data: Any = None, level: float = 0.95,
+    interval: str = "confidence",
+) -> Prediction:  # fmt: skip
+    z = normal_point(level)
+    if interval not in _KINDS:
+        raise Error(f"{interval!r} is not a kind of interval.{suggest(str(interval), _KINDS)}")
+    quantity_by_row(solution.problem.model, expression)
+    if named := named_limits(expression, solution.verdict.limits):
+        raise ModelError(f"{listing(named)} is at its limit in this fit. Use `estimate` or `ci`.")
+    simplest = solution.simplest
+    model, formula = simplest.problem.model, quantity_by_row(simplest.problem.model, expression)
+    needed = [formula]
+    if interval == "prediction":
+        needed += [each.value for each in population(model).arguments]
+    table = solution.problem.table if data is None else _table(data, sources(walk(needed)))
+    value, se = _delta_method(simplest, expression, table)
+    if interval == "prediction":
+        from .predictive import new_observation
+
+        low, high = new_observation(solution, table, level)
+    else:
+        low, high = _within(value, z * se, *_range(model, expression, table))
+    return Prediction(expression, value, se, low, high, level, interval)
+
+
+def _table(data: Any, needed: tuple[str, ...]) -> Table:
+    table = as_table(data)
+    if len(needed) == 1 and isinstance(data, np.ndarray | list | tuple) and len(table.names) == 1:
+        return table.renamed(needed[0])
+    if missing := [name for name in needed if name not in table.names]:
+        raise DataError(
+            f"The prediction needs {listing(missing)}.{suggest(missing[0], table.names)}"
+        )
+    return table
+
+
+def _delta_method(solution: Solution, expression: str, table: Table) -> tuple[Floats, Floats]:
+    model, theta = solution.problem.model, solution.theta
+    covariance = unpacked(solution.triangle, len(theta))
+    lacking = np.isin(model.names, solution.verdict.without_errors)
+    value, se, step = np.empty(table.rows), np.empty(table.rows), _BLOCK // (len(theta) + 1)
+    for first in range(0, table.rows, step):
+        rows = np.arange(first, min(first + step, table.rows))
+        part = table if len(rows) == table.rows else table.take(rows)
+        value[rows], slopes = by_row(model, expression, theta, part)
+        is_lacking, slopes = slopes[:, lacking].any(axis=1), np.where(covariance.any(0), slopes, 0)
+        with np.errstate(invalid="ignore", over="ignore"):
+            se[rows] = np.where(is_lacking, np.nan, np.sqrt(np.vecdot(slopes @ covariance, slopes)))
+    if len(absent := np.flatnonzero(np.isnan(value))):
+        raise DataError(
+            f"`{expression}` does not exist in {table.place(int(absent[0]))}: a covariate is "
+            "missing, or the model has no such quantity there."
+        )
+    if model.distribution.discrete and re.search(r"\bquantile\s*\(", expression):
+        se[:] = np.nan
+    return value, se
+
+
+def _range(model: Model, expression: str, table: Table) -> tuple[Any, Any]:
+    """The values that the expression can take, where its form tells."""
+    call, top = _ONE_CALL.fullmatch(expression), quantity_by_row(model, expression).op
+    if call and call[1] in ("mean", "quantile"):
+        support, values = population(model).support, Values(model, table)
+        ends = (support.low, -math.inf), (support.high, math.inf)
+        low, high = (far if has_unknowns(end) else values.formulas([end])[0] for end, far in ends)
+        return low, high
+    if top in (expit, normal_cdf) or (call and call[1] != "std"):
+        return 0.0, 1.0
+    return 0.0 if call or top is exp else -math.inf, math.inf
+
+
+def _within(value: Floats, half: Floats, low: Any, high: Any) -> tuple[Floats, Floats]:
+    """Wald's interval in the log or the logit of the distance from the ends of the range."""
+    with np.errstate(all="ignore"):
+        to_low, to_high = 1 / (value - low), 1 / (high - value)
+        rate = to_low + to_high
+
+        def end(side: int, ahead: Floats, behind: Floats) -> Floats:
+            growth = np.expm1(np.minimum(half * rate, 600))
+            moved = value + side * growth / (growth * ahead + ahead + behind)
+            return np.where((rate > 0) & (rate < np.inf), moved, value + side * half)
+
+        return np.maximum(end(-1, to_low, to_high), low), np.minimum(end(1, to_high, to_low), high)

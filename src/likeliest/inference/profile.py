@@ -1,0 +1,97 @@
+"""The profile log-likelihood of a quantity, as a curve."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..errors import Error, FitError, ModelError
+from ..fitting import Solution
+from ..kernel import Floats
+from .calibration import falls
+from .ends import Target, target_for
+from .ends.held import hold, off_bounds, spreads
+from .ends.region import anchors_of
+from .estimates import as_batch, estimate, quantity_at
+from .intervals import at_maximum, interval
+from .quantities import Given, compiled
+
+MOST_POINTS = 10_001
+#: Toward an infinite end, the curve goes this many times as far as toward the other.
+_OPEN_REACH = 5.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Profile:
+    """The highest log-likelihood at each of the rising `values`. NaN where none was verified."""
+
+    expression: str
+    values: Floats
+    loglik: Floats
+    estimate: float
+    maximum: float
+    level: float
+    #: The interval at `level`: where `loglik` is above `cutoff`.
+    interval: tuple[float, float]
+    cutoff: float
+
+    @property
+    def deviance(self) -> Floats:
+        """The likelihood-ratio statistic of each value."""
+        return 2 * (self.maximum - self.loglik)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: np.asarray(value).tolist() for name, value in vars(self).items()}
+
+    def __repr__(self) -> str:
+        low, high = self.interval
+        return (
+            f"Profile of {self.expression!r} at {len(self.values):,} points: highest at "
+            f"{self.estimate:.6g}, {100 * self.level:g}% interval {low:.6g} to {high:.6g}"
+        )
+
+
+def profile_curve(
+    solution: Solution, expression: str, level: float = 0.99, points: int = 41, given: Given = None
+) -> Profile:
+    if not isinstance(points, int | np.integer) or not 3 <= points <= MOST_POINTS:
+        raise Error(f"`points` is a whole number from 3 to {MOST_POINTS:,}, not {points!r}.")
+    ends = interval(solution, expression, level, "profile", given)
+    if ends[0] == ends[1]:
+        raise ModelError(f"`{expression}` is fixed at {ends[0]:g}, so it has no profile.")
+    solution = at_maximum(solution)
+    model, solved, verdict = solution.problem.model, as_batch(solution), solution.verdict
+    target = target_for(model, compiled(model, expression, given))
+    with np.errstate(all="ignore"):
+        fall = falls(solved, verdict, quantity_at(model, verdict, expression, given), level)
+        anchor = anchors_of(solved, solved.loglik - fall)
+        values, loglik = _trace(solution, target, anchor, np.array(ends), int(points))
+    value, cutoff = estimate(solution, expression, given).value, solution.loglik - float(fall[0])
+    return Profile(expression, values, loglik, value, solution.loglik, level, ends, cutoff)
+
+
+def _trace(
+    solution: Solution, target: Target, anchor: Floats, ends: Floats, points: int
+) -> tuple[Floats, Floats]:
+    """Each side in even steps outward, every climb starting from the one before."""
+    problem, (centre,) = solution.problem, target.jets(anchor)[0]
+    if not np.isfinite(centre):
+        raise FitError(f"No profile of `{target.quantity.text}` could be traced from this fit.")
+    spread, reach = spreads(problem, anchor), abs(ends - centre)
+    anchor = off_bounds(problem, anchor, spread)
+    known = reach[np.isfinite(reach)].max(initial=np.vecdot(abs(target.jets(anchor)[1]), spread)[0])
+    ends = np.where(np.isfinite(reach), ends, centre + np.sign(ends) * _OPEN_REACH * known)
+    sides = ends[ends != centre]
+    middle = hold(problem, target, np.array([centre]), np.array([1e-4 * known**2]), anchor)
+    found = [(centre, solution.loglik if solution.verdict.limit is None else middle.loglik[0])]
+    for end, shares in zip(sides, np.array_split(range(points - 1), len(sides)), strict=True):
+        here = before = anchor
+        stride = (end - centre) / len(shares)
+        for value in np.linspace(centre, end, len(shares) + 1)[1:, None]:
+            starts = np.stack([2 * here - before, 3 * here - 2 * before, here, anchor], axis=1)
+            point = hold(problem, target, value, np.array([1e-3 * stride**2]), starts)
+            if point.is_top[0]:
+                here, before = off_bounds(problem, point.theta, spread), here
+            found.append((point.value[0], point.loglik[0]) if point.is_top[0] else (*value, np.nan))
+    values, loglik = np.array(sorted(found)).T
+    return values, loglik
