@@ -175,3 +175,9 @@ def test_a_result_beyond_the_limit_is_refused_but_pickles(tmp_path, monkeypatch)
         fit.save(tmp_path / "fit.json")
     assert not list(tmp_path.iterdir())
     assert pickle.loads(pickle.dumps(fit)).params == fit.params
+
+
+def test_a_fit_of_a_python_function_says_that_it_cannot_be_stored(tmp_path):
+    fit = lk.fit(lk.Likelihood(lambda params, x: -((x - params["m"]) ** 2), {"m": 0}), EVEN)
+    with pytest.raises(lk.ModelError, match="Python function"):
+        fit.save(tmp_path / "fit.json")

@@ -78,6 +78,8 @@ def to_record(result: Fit | Fits) -> Record:
         arrays = (np.array([x]) for x in (one.theta, one.loglik, one.triangle, one.verdict))
         solutions, own = Solutions(one.problem, *arrays), {"kind": "fit", "basis": one.basis}
     problem = solutions.problem
+    if not problem.model.columns:
+        raise ModelError("A fit of a Python function cannot be stored. Keep its `to_dict()`.")
     return {
         "format_version": FORMAT_VERSION,
         "model": problem.model.text,

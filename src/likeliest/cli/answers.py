@@ -12,8 +12,8 @@ from ..report import fits as batch
 from ..report.tables import frame
 from .console import show, show_json
 
-#: The most groups that are printed. `--output` and `--json` have them all.
-MOST_GROUPS = 200
+#: The most groups or predictions that are printed. `--output` and `--json` have them all.
+MOST_ROWS = 200
 MOST_RESIDUALS = 20
 _COLOURS = {"ok": "green", "boundary": "yellow", "failed": "red"}
 
@@ -68,8 +68,15 @@ class Answers:
         self._texts.append(repr(answer))
 
     def predictions(self, prediction: Any) -> None:
-        self.add("prediction", prediction)
-        self._by_row = [(key, getattr(prediction, key)) for key in ("value", "se", "low", "high")]
+        columns = {key: getattr(prediction, key) for key in ("value", "se", "low", "high")}
+        self._plain["prediction"], self._by_row = prediction.to_dict(), list(columns.items())
+        rows = (
+            [GAP] if k is None else [str(k + 1), *_cells(columns, k)]
+            for k in shown(len(prediction), MOST_ROWS)
+        )
+        header = ["row", *_header({"level": prediction.level})]
+        title = f"{prediction.expression}, with {prediction.interval} intervals"
+        self._texts.append(f"{title}\n{text_table([header, *rows])}")
 
     def residuals(self, values: np.ndarray) -> None:
         self._plain["residuals"], self._by_row = values, [("residual", values)]
@@ -77,7 +84,7 @@ class Answers:
             [GAP] if k is None else [str(k + 1), f"{values[k]:z.3f}"]
             for k in shown(len(values), MOST_RESIDUALS)
         )
-        self._texts.append(text_table([["", "residual"], *rows]))
+        self._texts.append(text_table([["row", "residual"], *rows]))
 
     def table(self) -> Any:
         """Predictions or residuals if there are any, and else one row for each fit."""
@@ -102,7 +109,7 @@ class Answers:
             summary = batch.summary(result) if isinstance(result, Fits) else result.to_dict()
             show_json(summary | self._found())
             return
-        text = batch.as_text(result, MOST_GROUPS) if isinstance(result, Fits) else repr(result)
+        text = batch.as_text(result, MOST_ROWS) if isinstance(result, Fits) else repr(result)
         (status, *others) = self._statuses
         parts = [text, *self._estimate_tables(), *self._texts]
         show("\n\n".join(parts), _COLOURS["boundary" if others else status])
@@ -127,7 +134,7 @@ class Answers:
         def of_groups(expression: str, answer: dict[str, Any]) -> str:
             rows = (
                 [GAP] if k is None else [*batch.labels(result, k), *_cells(answer, k)]
-                for k in shown(len(result), MOST_GROUPS)
+                for k in shown(len(result), MOST_ROWS)
             )
             table = text_table([[*labels, *_header(answer)], *rows], left=range(len(labels)))
             return f"{expression} {where}".rstrip() + "\n" + table

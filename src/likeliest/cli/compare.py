@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from . import options
-from .console import show, show_json
+from .console import as_options, show, show_json
 from .files import Files, column_of
 from .options import DATA, Several, option
 
@@ -18,7 +18,7 @@ def compare(
     missing: options.Missing = options.MissingRows.error,
     sheet: options.Sheet = None,
     families: Annotated[
-        Several, option("NAMES", "Try these, and not all that suit the data.")
+        Several, option("NAMES", "Try only these; or all for counts, or for continuous data.")
     ] = None,
     json: options.Json = False,
     threads: options.Threads = None,
@@ -29,7 +29,7 @@ def compare(
     Examples:
       likeliest compare examples/bearings.csv
       likeliest compare examples/floods.csv --column flow --families gev,gumbel
-      likeliest compare examples/fans.csv \\
+      likeliest compare examples/fans.csv --families weibull,lognormal \\
           --response 'right(hours, observed=state == "failed")'
     """
     from ..api.comparison import compare as ranked
@@ -42,9 +42,10 @@ def compare(
         response = written(column_of(table, column, "--column"))
     elif response is None and len(table.names) > 1:
         response = written(only_column(table, [weights or ""]))
-    chosen = options.listed(families) or None
+    names = options.listed(families)
+    chosen = names[0] if len(names) == 1 else names or None
     result = ranked(table, response, chosen, weights, missing=missing, threads=threads)
     if json:
         show_json(result.to_dict())
     else:
-        show(repr(result))
+        show(as_options(repr(result)))

@@ -2,18 +2,17 @@
 
 import io
 import logging
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, ParamSpec
+from typing import Any
 
 import typer
 
 from ..errors import Error, FitError
 from ..formatting import printable
-
-Options = ParamSpec("Options")
 
 
 def show(text: str, colour: str | None = None) -> None:
@@ -32,11 +31,17 @@ def note(text: str) -> None:
     typer.secho(_plain(text), dim=True, err=True)
 
 
-def guarded(command: Callable[Options, None]) -> Callable[Options, None]:
+def as_options(advice: str) -> str:
+    """The library's advice, with Python's keywords spelled as options."""
+    advice = re.sub(r'\bgiven=\{"([^"]*)": \.\.\.\}', r"--given \1=...", advice)
+    return re.sub(r'\b(method|response|families)=("[^"]*")', r"--\1 \2", advice)
+
+
+def guarded(command: Callable[..., None]) -> Callable[..., None]:
     """The command, with each error as a message and an exit code."""
 
     @wraps(command)
-    def run(*arguments: Options.args, **options: Options.kwargs) -> None:
+    def run(*arguments: Any, **options: Any) -> None:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -46,7 +51,7 @@ def guarded(command: Callable[Options, None]) -> Callable[Options, None]:
             is_failure = isinstance(error, FitError)
             lead = typer.style("No fit:" if is_failure else "Error:", fg="red", bold=True)
             cause = "There is not enough memory." if isinstance(error, MemoryError) else str(error)
-            typer.echo(f"{lead} {_plain(cause)}", err=True)
+            typer.echo(f"{lead} {_plain(as_options(cause))}", err=True)
             raise typer.Exit(1 if is_failure else 2) from None
 
     return run

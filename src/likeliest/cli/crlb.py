@@ -1,13 +1,11 @@
 """`likeliest crlb`."""
 
 import math
-from typing import Annotated
 
 from ..formatting import number, text_table
 from . import options
 from .console import show, show_json
 from .files import Files
-from .options import Several, option
 
 
 def crlb(
@@ -18,7 +16,7 @@ def crlb(
     sheet: options.Sheet = None,
     known: options.Known = None,
     of: options.Of = None,
-    given: Annotated[Several, option("NAME=VALUE", "A covariate's value, for --of.")] = None,
+    given: options.Given = None,
     json: options.Json = False,
 ) -> None:
     """Give the Cramér-Rao bound on the variance of unbiased estimators.

@@ -39,6 +39,10 @@ class Files:
             if not os.path.isdir(Path(path).parent):
                 raise DataError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
 
+    @property
+    def writes_parquet(self) -> bool:
+        return _ending(self.output or "") == ".parquet"
+
     def read(self, path: str, sheet: str | None = None) -> Table:
         from ..data import read
 
@@ -56,11 +60,10 @@ class Files:
         from ..report.strict_json import dumps
         from ..report.tables import as_csv, as_parquet
 
-        ending = _ending(self.output)
-        if ending == ".json":
+        if _ending(self.output) == ".json":
             self._write(self.output, dumps(record()) + "\n")
         else:
-            self._write(self.output, as_csv(table()) if ending == ".csv" else as_parquet(table()))
+            self._write(self.output, (as_parquet if self.writes_parquet else as_csv)(table()))
 
     def write_plot(self, figure: Callable[[], Any]) -> None:
         if self.plot is not None:

@@ -3,7 +3,7 @@
 import shlex
 import sys
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -70,7 +70,7 @@ def fit(
     ] = None,
     plot: options.Plot = None,
     kind: Annotated[
-        str | None, option("KIND", "Which plot, such as qq or profile,shape.", OUTPUT)
+        str | None, option("KIND", "Which plot: qq, survival, return, profile,NAME, ...", OUTPUT)
     ] = None,
     report: Annotated[str | None, option("FILE", "Write a page of .html.", OUTPUT)] = None,
     seed: options.Seed = 0,
@@ -100,6 +100,7 @@ def fit(
     refuse_idle("--kind", kind, {"--plot": plot})
     refuse_idle("--method", method, {"--ci": ci, "--test": test})
     refuse_idle("--given", given, {"--estimate": estimate, "--ci": ci, "--report": report})
+    refuse_idle("--replications", replications, {"--gof": gof, "--check": check, "--ci": ci})
     refuse_idle("--predicted", predicted != "mean()", {"--predict": predict})
     refuse_idle("--new-values", new_values, {"--predict": predict})
 
@@ -116,7 +117,9 @@ def fit(
     starts, held = options.numbers(start, "--start"), options.numbers(fixed, "--fixed")
     covariates, null = options.covariates(given), options.numbers(test, "--test")
     new_rows = None if predict is None else files.read(predict)
-    simulation = {"seed": seed} | ({} if replications is None else {"replications": replications})
+    simulation: dict[str, Any] = {"seed": seed} | (
+        {} if replications is None else {"replications": replications}
+    )
 
     with capped(threads):
         if groups:

@@ -43,6 +43,7 @@ Size = Annotated[int | None, option("N", "The sample size, unless there is a des
 Design = Annotated[str | None, option("FILE", "A table of covariates, with one row a value.")]
 Known = Annotated[Several, option("NAME", "A parameter that is known, and so not estimated.")]
 Of = Annotated[Several, option("EXPR", "A function of the parameters, such as 'quantile(0.1)'.")]
+Given = Annotated[Several, option("NAME=VALUE", "A covariate's value, for --of.")]
 Seed = Annotated[int, typer.Option(metavar="S", min=0, help="The seed of the random numbers.")]
 Threads = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="The most threads. No result depends on it.")
@@ -51,7 +52,8 @@ Json = Annotated[bool, flag("--json", "Print the result as JSON.", OUTPUT)]
 Plot = Annotated[str | None, option("FILE", "Draw the result: .png, .svg or .pdf.", OUTPUT)]
 
 # A value runs to the end, or to a comma before the next name. A level's name may hold `,` or `=`.
-_SETTING = re.compile(r"(.+?)=([^=]*?)(?:,(?=[^,=]+=)|$)")
+_LEVEL = r"(?:\[.*?\][^=\[]*)?"
+_SETTING = re.compile(rf"([^=\[]+{_LEVEL})=([^=]*?)(?:,(?=[^,=\[]+{_LEVEL}=)|$)")
 # As in a file, these are labels: leading zeros, and more digits than a float holds.
 _SERIAL_NUMBER = re.compile(r"0\d+|\d{16,}")
 
@@ -93,9 +95,17 @@ def covariates(typed: Several) -> dict[str, float | str]:
 
 
 def listed(typed: Several) -> list[str]:
-    """Names from a repeated option, or with commas between. A level's commas are its own."""
-    parts = (part for each in typed or () for part in re.split(r",(?![^\[]*\])", each))
-    return [part.strip() for part in parts if part.strip()]
+    """The items of a repeated option, also split at commas that are outside any brackets."""
+    items = []
+    for each in typed or ():
+        depth = start = 0
+        for mark in re.finditer(r"[][(),]", each):
+            depth += (mark[0] in "[(") - (mark[0] in "])")
+            if mark[0] == "," and not depth:
+                items.append(each[start : mark.start()])
+                start = mark.end()
+        items.append(each[start:])
+    return [item.strip() for item in items if item.strip()]
 
 
 def _settings(typed: Several, role: str) -> dict[str, str]:

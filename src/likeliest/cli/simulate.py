@@ -54,6 +54,8 @@ def simulate(
             raise Error("The samples are numbered in a column `sample`. Rename yours.")
         columns = {"sample": np.indices(next(iter(columns.values())).shape)[0] + 1, **columns}
     columns = {name: cells.ravel() for name, cells in columns.items()}
+    if files.writes_parquet and any(map(np.iscomplexobj, columns.values())):
+        raise Error("Parquet has no complex numbers. Write a .csv file.")
 
     def rows() -> Any:
         return frame((name, _cells(each)) for name, each in columns.items())

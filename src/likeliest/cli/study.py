@@ -7,7 +7,7 @@ from ..errors import Error
 from . import options
 from .console import show, show_json
 from .files import Files
-from .options import OUTPUT, Several, option
+from .options import OUTPUT, Several, flag, option
 
 
 class Interval(StrEnum):
@@ -25,14 +25,24 @@ def study(
     sheet: options.Sheet = None,
     known: options.Known = None,
     of: options.Of = None,
+    given: options.Given = None,
     replications: Annotated[int, option("R", "How many samples of each size.")] = 10_000,
     epsilon: Annotated[float | None, option("E", "Count the errors of at least this size.")] = None,
     interval: Annotated[Interval, option(None, "Whose coverage to measure.")] = Interval.wald,
+    level: Annotated[float, option("L", "The confidence of that interval.")] = 0.95,
+    bias_corrected: Annotated[
+        bool, flag("--bias-corrected", "Also study the estimates less their first-order bias.")
+    ] = False,
+    start: Annotated[Several, option("NAME=VALUE", "Start each fit here.")] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
     output: Annotated[str | None, option("FILE", "Write .csv, .parquet or .json.", OUTPUT)] = None,
     plot: options.Plot = None,
-    kind: Annotated[str | None, option("KIND", "Which plot.", OUTPUT)] = None,
+    kind: Annotated[
+        str | None,
+        option("KIND", "Which plot: mse, normality, misses, paths or likelihood.", OUTPUT),
+    ] = None,
+    target: Annotated[str | None, option("NAME", "Whose estimates to plot.", OUTPUT)] = None,
     threads: options.Threads = None,
 ) -> None:
     """Simulate and fit many samples: bias, variance and coverage against the theory.
@@ -44,25 +54,30 @@ def study(
     """
     files = Files(output, plot)
     options.refuse_idle("--kind", kind, {"--plot": plot})
+    options.refuse_idle("--target", target, {"--plot": plot})
+    options.refuse_idle("--given", given, {"--of": of})
 
     from ..api.study import study as run
-    from ..solver import capped
 
-    with capped(threads):
-        result = run(
-            model,
-            options.sweeps(at, "--at"),
-            n=[*map(_size, options.listed(n))] or None,
-            replications=replications,
-            seed=seed,
-            design=None if design is None else files.read(design, sheet),
-            known=options.listed(known),
-            of=of or (),
-            epsilon=epsilon,
-            interval=interval.value,
-        )
+    result = run(
+        model,
+        options.sweeps(at, "--at"),
+        n=[*map(_size, options.listed(n))] or None,
+        replications=replications,
+        seed=seed,
+        design=None if design is None else files.read(design, sheet),
+        known=options.listed(known),
+        of=of or (),
+        epsilon=epsilon,
+        interval=interval.value,
+        level=level,
+        bias_corrected=bias_corrected,
+        threads=threads,
+        start=options.numbers(start, "--start") or None,
+        given=options.covariates(given) or None,
+    )
     files.write_output(result.table, result.to_dict)
-    files.write_plot(lambda: result.plot(kind))
+    files.write_plot(lambda: result.plot(kind, target))
     if json:
         show_json(result.to_dict())
     else:

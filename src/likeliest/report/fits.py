@@ -96,9 +96,9 @@ def _remarks(fits: Fits) -> list[str]:
         if verdict.remarks:
             samples.setdefault(verdict.remarks, []).extend(those.tolist())
     lines = []
-    for remarks, those in list(samples.items())[:MOST_REASONS]:
-        others = f" and {len(those) - 1:,} more" if len(those) > 1 else ""
-        first = ", ".join(labels(fits, min(those)))
+    for remarks, alike in list(samples.items())[:MOST_REASONS]:
+        others = f" and {len(alike) - 1:,} more" if len(alike) > 1 else ""
+        first = ", ".join(labels(fits, min(alike)))
         lines.append(f"{'' if fits.keys else 'Sample '}{first}{others}: {remarks}")
     if len(samples) > MOST_REASONS:
         lines.append(f"{len(samples) - MOST_REASONS:,} more reasons are in the column `message`.")
