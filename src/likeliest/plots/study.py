@@ -133,23 +133,28 @@ def _against(ax: Axes, view: _View, title: str, y: str, log: bool = True) -> Non
 
 
 def _draw_normality(ax: Axes, view: _View) -> None:
-    grid, is_bounded = np.linspace(-4, 4, SMOOTH), True
     shown = _spread_out([outcome for outcome, _ in view.points])
-    for colour, outcome in zip(_shades(len(shown)), shown, strict=True):
-        target = outcome.targets[view.target]
-        z = standardised(view.errors(outcome), target)
-        if len(z) and not np.isnan(z).any():
-            name = _setting(outcome) if view.swept else ""
-            name += f"{', ' * bool(name)}n = {outcome.case.n:,}" * (
-                len(view.growing) > 1 or not name
-            )
-            ax.plot(grid, z.searchsorted(grid, "right") / len(z), color=colour, label=name)
-            is_bounded &= target.crlb > 0
-    ax.plot(
-        grid, list(map(NormalDist().cdf, grid)), "--", color=INK, linewidth=1.2, label="N(0, 1)"
-    )
+    scores = {x: standardised(view.errors(x), x.targets[view.target]) for x in shown}
+    scores = {outcome: z for outcome, z in scores.items() if len(z) and not np.isnan(z).any()}
+    # Estimates from counts lie on a lattice. They have a CDF, but no density.
+    has_density = all(len(np.unique(z.round(4))) > min(len(z), 10_000) / 2 for z in scores.values())
+    grid, normal = np.linspace(-4, 4, SMOOTH), NormalDist()
+    for colour, (outcome, z) in zip(_shades(len(scores)), scores.items(), strict=True):
+        names = [_setting(outcome)] if view.swept else []
+        names += [f"n = {outcome.case.n:,}"] if len(view.growing) > 1 or not names else []
+        if has_density:
+            edges = np.linspace(-4, 4, min(max(round(1.5 * len(z) ** (1 / 3)), 12), 80))
+            heights = np.diff(z.searchsorted(edges)) / np.diff(edges) / len(z)
+            ax.plot((edges[1:] + edges[:-1]) / 2, heights, color=colour, label=", ".join(names))
+        else:
+            shares = z.searchsorted(grid, "right") / len(z)
+            ax.plot(grid, shares, color=colour, label=", ".join(names))
+    curve = list(map(normal.pdf if has_density else normal.cdf, grid))
+    ax.plot(grid, curve, "--", color=INK, linewidth=1.2, label="N(0, 1)")
+    is_bounded = all(outcome.targets[view.target].crlb > 0 for outcome in shown)
     x = "(estimate − truth) / √bound" if is_bounded else "standardised estimate"
-    finish(ax, f"Distribution of {label(view.target)}", x, "share at or below", "upper left")
+    y = "density" if has_density else "share at or below"
+    finish(ax, f"Distribution of {label(view.target)}", x, y, "upper left")
 
 
 def _draw_paths(ax: Axes, view: _View) -> None:
@@ -161,7 +166,8 @@ def _draw_paths(ax: Axes, view: _View) -> None:
     band(ax, found.sizes, truth - half, truth + half, f"{percent(level)} band from the bound", GREY)
     own = {key[0]: each for key, each in found.estimates.items() if key[1] == view.target}
     for colour, (name, estimates) in zip(cycle(COLOURS), own.items()):
-        lines = ax.plot(found.sizes, estimates, color=colour, linewidth=0.8, alpha=0.6)
+        shown, height = (estimates, 2) if name == MLE else (estimates[:, :_MOST_CURVES], 1)
+        lines = ax.plot(found.sizes, shown, color=colour, linewidth=0.8, alpha=0.7, zorder=height)
         lines[0].set_label(label(name))
     ax.axhline(truth, color=INK, linestyle="--", linewidth=1.2, label="truth")
     # A few wild early estimates must not flatten the rest.
@@ -170,7 +176,8 @@ def _draw_paths(ax: Axes, view: _View) -> None:
     ax.set_ylim(*padded(truth - reach, truth + reach))
     ax.set_xscale("log")
     plain_log_ticks(ax.xaxis)
-    finish(ax, _titled("Estimates along growing samples", last), "n", label(view.target))
+    finish(ax, _titled("Estimates along growing samples", last), "n", label(view.target), None)
+    ax.legend(loc="upper right", frameon=True, edgecolor="none", framealpha=0.85)
 
 
 def _draw_likelihood(ax: Axes, view: _View) -> None:

@@ -42,7 +42,7 @@ def apply(
 
 def _checked(values: object, count: int, what: str) -> Floats:
     try:
-        array = np.ma.asarray(values)
+        array: np.ma.MaskedArray = np.ma.asarray(values)
     except ValueError:
         raise Error(f"{what} something that is not an array.") from None
     if array.dtype.kind not in "biuf":
@@ -52,4 +52,4 @@ def _checked(values: object, count: int, what: str) -> Floats:
             f"{what} an array of shape {array.shape}, but it was given {count} samples, one a "
             "row. Reduce along `axis=1`."
         )
-    return array.astype(float).filled(np.nan)
+    return np.ma.filled(array.astype(float), np.nan)

@@ -151,7 +151,8 @@ def targets_at(truth: Truth, options: Options) -> dict[str, Target]:
 
 
 def _is_list(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1)
+    is_scalar = isinstance(value, str) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_scalar
 
 
 def _listed(values: Any, name: str) -> list[Any]:

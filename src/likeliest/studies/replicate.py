@@ -28,13 +28,14 @@ from .plan import CORRECTED, MLE, Case, Options, target_names
 
 #: The most samples in a piece, by the work that each needs. Ctrl-C waits for a piece to end.
 _QUICK, _SEARCHED, _ONE_BY_ONE = 2048, 128, 64
+_MOST_JOINED = 4
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Some of a block's samples. The streams are those of `simulate`."""
+    """A run of replications, and the blocks of `simulate` that they lie in."""
 
-    block: Block
+    blocks: Sequence[Block]
     first: int
     count: int
 
@@ -80,15 +81,19 @@ class Experiment:
             most //= 2
         if options.bias_corrected:
             most = _ONE_BY_ONE
-        return [
-            Piece(block, first, min(most, block.count - first))
-            for block in blocks(options.seed, self.truth.table.rows, options.replications)
-            for first in range(0, block.count, most)
-        ]
+        every = blocks(options.seed, self.truth.table.rows, options.replications)
+        # Joining blocks saves calls, as long as that leaves many pieces to share out.
+        joined = max(1, min(most // every[0].count, len(every) // 32, _MOST_JOINED))
+        pieces = []
+        for own in (every[k : k + joined] for k in range(0, len(every), joined)):
+            end = own[-1].first + own[-1].count
+            pieces += [Piece(own, k, min(most, end - k)) for k in range(own[0].first, end, most)]
+        return pieces
 
     def run(self, piece: Piece) -> Estimates:
-        drawn = self.simulator.draw(piece.block.generator(), piece.block.count)
-        return self.estimate(drawn[piece.first : piece.first + piece.count])
+        parts = [self.simulator.draw(each.generator(), each.count) for each in piece.blocks]
+        drawn = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        return self.estimate(drawn[piece.first - piece.blocks[0].first :][: piece.count])
 
     def pose(self, samples: np.ndarray) -> Problem:
         """The samples, one a row, as `fit_many` would take them."""

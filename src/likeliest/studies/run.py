@@ -55,15 +55,14 @@ def _run_case(case: Case, client: Any, advance: Callable[[int], None]) -> Estima
                 f"The estimator `{name}` returned "
                 f"{listing(target for each, target in odd if each == name)} for some samples only."
             )
-        begin = piece.block.first + piece.first
-        own = slice(begin, begin + piece.count)
+        own = slice(piece.first, piece.first + piece.count)
         for key, array in values.items():
             array[own] = found.values[key]
         for target, flags in covered.items():
             flags[own] = found.covered[target]
         on_boundary[own] = found.on_boundary
         if found.reason:
-            reasons[begin] = found.reason
+            reasons[piece.first] = found.reason
         advance(piece.count * case.n)
 
     keep(first, sample)

@@ -19,48 +19,50 @@ _TOO_FEW, _FEW = 100, 1000
 class _Promise:
     subject: str
     claim: str
-    holds: Callable[[Row], bool]
-    #: The figure in a row where it does not hold.
-    instead: Callable[[Row], str]
+    #: How far a row's figure is from its ideal, and that figure as text.
+    measure: Callable[[Row], tuple[float, str]]
+    limit: float
+    #: The distance's Monte Carlo error from a single estimate, if the promise is kept.
+    noise: float
+
+    def holds(self, row: Row) -> bool:
+        return self.measure(row)[0] <= self.limit
+
+    def instead(self, row: Row) -> str:
+        distance, text = self.measure(row)
+        is_unsure = distance <= self.limit + 2 * self.noise / math.sqrt(_kept(row))
+        return text + ", which could be chance" * is_unsure
 
 
 def _kept(row: Row) -> int:
     return row["replications"] - row["failures"]
 
 
+def _bias(row: Row) -> tuple[float, str]:
+    if not 0 < row["variance"] < math.inf:
+        return math.inf if row["bias"] else 0, f"{row['bias']:.3g}"
+    share = abs(row["bias"]) / math.sqrt(row["variance"])
+    return share, f"{share:.2f} standard deviations"
+
+
+def _variance(row: Row) -> tuple[float, str]:
+    if not (row["crlb"] > 0 and row["variance"] < math.inf):
+        return math.inf, f"{row['variance']:.3g}"
+    ratio = row["variance"] / row["crlb"]
+    return abs(ratio - 1), f"{float(f'{ratio:.3g}'):,g} times the bound"
+
+
 def _promises(interval: str, level: float) -> list[_Promise]:
-    """Each allows two Monte Carlo errors, as large as they would be if the promise were kept."""
-
-    def is_unbiased(row: Row) -> bool:
-        limit = (SMALL_BIAS + 2 / math.sqrt(_kept(row))) * math.sqrt(row["variance"])
-        return abs(row["bias"]) <= limit < math.inf
-
-    def bias(row: Row) -> str:
-        if 0 < row["variance"] < math.inf:
-            return f"{abs(row['bias']) / math.sqrt(row['variance']):.2f} standard deviations"
-        return f"{row['bias']:.3g}"
-
-    def is_efficient(row: Row) -> bool:
-        allowed = NEAR_BOUND + 2 * math.sqrt(2 / _kept(row))
-        return abs(row["variance"] - row["crlb"]) <= allowed * row["crlb"]
-
-    def variance(row: Row) -> str:
-        if row["crlb"] > 0 and (ratio := row["variance"] / row["crlb"]) < math.inf:
-            return f"{float(f'{ratio:.3g}'):,g} times the bound"
-        return f"{row['variance']:.3g}"
-
-    def covers(row: Row) -> bool:
-        allowed = NEAR_LEVEL * (1 - level) + 2 * math.sqrt(level * (1 - level) / _kept(row))
-        return abs(row["coverage"] - level) <= allowed
-
-    def coverage(row: Row) -> str:
-        return "unknown" if math.isnan(row["coverage"]) else f"{row['coverage']:.1%}"
-
-    intervals = f"The coverage of the {'Wald' if interval == 'wald' else interval} interval"
     return [
-        _Promise("The bias", "small beside the spread", is_unbiased, bias),
-        _Promise("The variance", "near the bound", is_efficient, variance),
-        _Promise(intervals, f"near {100 * level:g}%", covers, coverage),
+        _Promise("The bias", "small beside the spread", _bias, SMALL_BIAS, 1),
+        _Promise("The variance", "near the bound", _variance, NEAR_BOUND, math.sqrt(2)),
+        _Promise(
+            f"The coverage of the {'Wald' if interval == 'wald' else interval} interval",
+            f"near {100 * level:g}%",
+            lambda row: (abs(row["coverage"] - level), f"{row['coverage']:.1%}"),
+            NEAR_LEVEL * (1 - level),
+            math.sqrt(level * (1 - level)),
+        ),
     ]
 
 
@@ -101,7 +103,7 @@ def _verdict(target: str, points: list[tuple[Outcome, list[Row]]], by_size: bool
             if known := [row for row in judged if not math.isnan(row[figure])]:
                 sentences.append((_by_size if by_size else _by_setting)(promise, known))
         if options.replications < _FEW:
-            sentences.append(f"With {options.replications} replications, only large faults show.")
+            sentences.append(f"With {options.replications} replications, this is rough.")
     for count, what in (("boundary", "ended on a boundary"), ("failures", "gave no estimate")):
         if places := [f"{row[count]:,} at {place(row)}" for row in rows if row[count]]:
             sentences.append(
