@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -107,11 +108,11 @@ def release(figure: Figure) -> None:
         pyplot.close(figure)
 
 
-def label(text: object) -> str:
+def label(text: object, longest: int = LONGEST_LABEL) -> str:
     """Users' text, such that Matplotlib shows it as written."""
     shown = "".join(each if each.isprintable() else " " for each in str(text))
-    if len(shown) > LONGEST_LABEL:
-        shown = shown[: LONGEST_LABEL - 1] + "…"
+    if len(shown) > longest:
+        shown = shown[: longest - 1] + "…"
     # A legend leaves out labels that begin with an underscore; a hair space hides that.
     return ("\u200a" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
@@ -131,6 +132,10 @@ def figure_bytes(figure: Figure, suffix: str) -> bytes:
     import matplotlib
 
     name, file = file_format(suffix), io.BytesIO()
-    with matplotlib.rc_context(STYLE | {"svg.hashsalt": "likeliest"}):
+    # In SVG, text stays text: the viewer has fonts for scripts that Matplotlib's font lacks.
+    settings = STYLE | {"svg.hashsalt": "likeliest", "svg.fonttype": "none"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
+        if name == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
         figure.savefig(file, format=name, dpi=150, metadata=FORMATS[name])
     return file.getvalue()

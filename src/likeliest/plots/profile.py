@@ -1,0 +1,41 @@
+"""The profile log-likelihood of one quantity."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..formatting import to_error
+from ..inference.profile import profile_curve
+from .canvas import BLUE, GREY, INK, label
+from .marks import SMOOTH, finish, percent
+from .subject import Subject
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def draw_profile(subject: Subject, ax: Axes, expression: str) -> None:
+    """The curve goes on beyond the interval, which is where it is above the dashed line."""
+    from scipy.interpolate import PchipInterpolator
+
+    solution, level = subject.solution, subject.level
+    curve = profile_curve(solution, expression, 1 - (1 - level) / 5, 9 if subject.is_large else 41)
+    marked = profile_curve(solution, expression, level, 3)
+    x, y = curve.values, curve.loglik - curve.maximum
+    if subject.is_large and np.isfinite(y).all():
+        finer = np.union1d(x, np.linspace(x[0], x[-1], SMOOTH))
+        root = PchipInterpolator(x, np.sign(x - curve.estimate) * np.sqrt(abs(y)))
+        x, y = finer, -(root(finer) ** 2)
+    ax.plot(x, y, color=BLUE)
+    scale = np.ptp(np.clip(marked.interval, x[0], x[-1])) / 4
+    low, high = (to_error(end, min(scale, abs(end) or scale)) for end in marked.interval)
+    name = f"{percent(level)} interval: {low} to {high}"
+    ends = np.clip(marked.interval, x[0], x[-1])
+    ax.axvspan(*ends, ymax=0.9, color=BLUE, alpha=0.15, linewidth=0, label=name)
+    ax.axhline(marked.cutoff - curve.maximum, color=GREY, linestyle="--", linewidth=1)
+    if np.isfinite(curve.estimate):
+        ax.plot(curve.estimate, 0, "o", color=INK)
+    ax.locator_params(axis="x", nbins=5)
+    finish(ax, "Profile likelihood", label(expression), "log-likelihood less its maximum", "above")
