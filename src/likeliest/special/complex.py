@@ -24,7 +24,7 @@ def real_and_imaginary(formula: Expr) -> Pair:
     return parts[formula]
 
 
-def _times(z: Pair, w: Pair) -> Pair:
+def times(z: Pair, w: Pair) -> Pair:
     return z[0] * w[0] - z[1] * w[1], z[0] * w[1] + z[1] * w[0]
 
 
@@ -37,16 +37,16 @@ def _apply(op: tree.Op, z: Pair, *others: Pair) -> Pair:
     if op is tree.NEGATE:
         return -a, -b
     if op is tree.MULTIPLY:
-        return _times(z, (c, d))
+        return times(z, (c, d))
     if op is tree.DIVIDE:
         size = c**2 + d**2
-        return (a / c, b / c) if d is ZERO else _times(z, (c / size, -d / size))
+        return (a / c, b / c) if d is ZERO else times(z, (c / size, -d / size))
     if op is exp:
         return exp(a) * cos(b), exp(a) * sin(b)
     if op is LOG:
         return log(a**2 + b**2) / 2, atan2(b, a)
     if op is POWER:
-        return _apply(exp, _times((c, d), _apply(LOG, z)))
+        return _apply(exp, times((c, d), _apply(LOG, z)))
     if op is sqrt:
         return _apply(POWER, z, (ONE / 2, ZERO))
     if op is sin:

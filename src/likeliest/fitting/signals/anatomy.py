@@ -1,0 +1,277 @@
+"""Finding the tones and pulses in a model, however they are spelled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal
+
+import numpy as np
+
+from ... import special
+from ...expression import (
+    ONE,
+    ZERO,
+    Expr,
+    add_up,
+    exp,
+    factors,
+    maximum,
+    minimum,
+    number,
+    substitute,
+    tree,
+    walk,
+)
+from ...expression.elementary import POWER
+from ...model import Model
+from ...model.leaves import has_unknowns, is_factor
+from ...special import cos, sin
+from ...special.complex import IMAGINARY_UNIT, real_and_imaginary, times
+from .components import TARGET, Component, Knob, Line, Pulse, Tone
+from .formulas import constant, expand, invert, multiplied, probe
+
+_LINKS = (exp, special.expit, special.normal_cdf)
+#: Functions that do all their bending near an argument of 0.
+_BENDS = (
+    *(special.sinc, special.cosh, special.kink, maximum, minimum, special.expit, special.tanh),
+    *(special.erf, special.erfc, special.normal_cdf, special.atan),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A formula in one of a model's arguments: a background plus components."""
+
+    model: Model
+    formula: Expr
+    background: Expr
+    components: tuple[Component, ...]
+    is_free: np.ndarray
+
+    @cached_property
+    def is_complex(self) -> bool:
+        return bool(self.model.noise and self.model.noise.is_complex)
+
+    @cached_property
+    def tones(self) -> list[Tone]:
+        return [each for each in self.components if isinstance(each, Tone)]
+
+    @cached_property
+    def sought(self) -> np.ndarray:
+        """For each parameter, whether it is a frequency or a location."""
+        knobs = [knob for each in self.components for knob in each.knobs]
+        leaves = [knob.leaf for knob in knobs if knob.kind in ("location", "sweep")]
+        return self.flags([*leaves, *(tone.frequency for tone in self.tones)])
+
+    def flags(self, leaves: list[Expr | None]) -> np.ndarray:
+        return np.array([each.leaf in leaves for each in self.model.parameters], bool)
+
+
+@lru_cache(maxsize=256)
+def signal_of(model: Model, is_free: bytes) -> Signal | None:
+    """`is_free` has a byte for each parameter."""
+    reader = _Reader(model, np.frombuffer(is_free, bool))
+    found = []
+    for argument in model.distribution.arguments:
+        formula = argument.value
+        if not formula.per_row:
+            continue
+        found.append(reader.signal(formula))
+        linked = factors(formula, lambda factor: factor.op in _LINKS and factor.per_row)[0]
+        if linked.op in _LINKS and not reader.is_complex:
+            found.append(reader.signal(linked.args[0]))
+    signals = [each for each in found if each.components]
+    return min(signals, key=lambda x: sum(not t.is_sinusoid for t in x.tones), default=None)
+
+
+@dataclass(frozen=True)
+class _Angle:
+    """rate * time + phase + bend, where the bend is whatever else varies by row."""
+
+    rate: Expr
+    time: Expr
+    phase: Expr
+    bend: Expr
+    frequency: Expr | None
+
+
+@dataclass(frozen=True)
+class _Term:
+    coefficient: Expr
+    factors: tuple[Expr, ...]
+
+    @property
+    def formula(self) -> Expr:
+        return self.coefficient * multiplied(self.factors)
+
+
+class _Reader:
+    def __init__(self, model: Model, is_free: np.ndarray) -> None:
+        self.model, self.is_free = model, is_free
+        self.is_complex = bool(model.noise and model.noise.is_complex)
+        self.free = [
+            each.leaf
+            for each, flag in zip(model.parameters, is_free, strict=True)
+            if flag and not each.leaf.per_row
+        ]
+
+    def signal(self, formula: Expr) -> Signal:
+        background, shifts = [], []
+        waves: list[list[tuple[_Term, Expr, _Angle]]] = []
+        pulses: dict[Expr, list[_Term]] = {}
+        for key, coefficient in expand(formula).items():
+            term = _Term(coefficient, key)
+            if carriers := self._carriers(term):
+                carrier, angle = min(carriers, key=lambda each: each[1].frequency is None)
+                same = (wave for wave in waves if _are_harmonics(wave[0][2], angle))
+                if (wave := next(same, None)) is None:
+                    waves.append(wave := [])
+                wave.append((term, carrier, angle))
+            elif shifts := [x for x in self._knobs(multiplied(key)) if x.kind == "location"]:
+                pulses.setdefault(shifts[0].leaf, []).append(term)
+            else:
+                background.append(term.formula)
+        components: list[Component] = []
+        for parts in pulses.values():
+            components.append(self._pulse(parts, add_up(background)))
+        for wave in waves:
+            tone = self._tone(
+                wave, [each.frequency for each in components if isinstance(each, Tone)]
+            )
+            if tone.frequency is None and not any(line.phase is not None for line in tone.lines):
+                background.append(tone.formula)
+            else:
+                components.append(tone)
+        return Signal(self.model, formula, add_up(background), tuple(components), self.is_free)
+
+    def _setter(self, quantity: Expr, taken: list[Expr | None] | None = None) -> Expr | None:
+        """A free parameter that can bring the quantity to any value."""
+        leaves = (x for x in self.free if x in quantity.inputs and x not in (taken or ()))
+        return next((x for x in leaves if invert(quantity, x, TARGET) is not None), None)
+
+    def _positions(self, formula: Expr) -> tuple[int, ...]:
+        return tuple(self.model.positions[x] for x in walk([formula]) if x in self.free)
+
+    def _carriers(self, term: _Term) -> list[tuple[Expr, _Angle]]:
+        """The sines, cosines and complex exponentials of time in a term."""
+        found = []
+        for node in walk(term.factors):
+            if node.per_row and node.op in (sin, cos, exp):
+                real, imaginary = real_and_imaginary(node.args[0])
+                if angle := self._angle(imaginary if node.op is exp else real):
+                    found.append((node, angle))
+        return found
+
+    def _angle(self, formula: Expr) -> _Angle | None:
+        parts = expand(formula)
+        timed = [key for key in parts if key and not any(map(has_unknowns, key))]
+        if not timed:
+            return None
+        key = min(timed, key=lambda x: (self._setter(parts[x]) is None, len(walk(x)) + len(x)))
+        bend = add_up(parts[x] * multiplied(x) for x in parts if x and x != key)
+        phase = parts.get((), ZERO)
+        return _Angle(parts[key], multiplied(key), phase, bend, self._setter(parts[key]))
+
+    def _tone(self, wave: list[tuple[_Term, Expr, _Angle]], taken: list[Expr | None]) -> Tone:
+        base = min((angle for *_, angle in wave), key=lambda angle: abs(probe(angle.rate)))
+        frequency = self._setter(base.rate, taken)
+        lines: dict[tuple[float, Expr, Expr], Line] = {}
+        is_sinusoid = True
+        for term, carrier, angle in wave:
+            ratio = round(probe(angle.rate) / probe(base.rate), 9)
+            gain = times(real_and_imaginary(term.coefficient), (cos(angle.phase), sin(angle.phase)))
+            envelope = multiplied(each for each in term.factors if each is not carrier)
+            if carrier.op is exp:
+                envelope *= exp(real_and_imaginary(carrier.args[0])[0])
+            elif carrier.op is sin:
+                gain = gain[1], -gain[0]
+            if (
+                term.factors.count(carrier) != 1
+                or frequency in envelope.inputs
+                or self.is_complex != (carrier.op is exp)
+            ):
+                is_sinusoid, envelope = False, ONE
+            # A factor's levels are left to the climb.
+            levels = [x for x in envelope.inputs | angle.bend.inputs if is_factor(x)]
+            (envelope,) = substitute([envelope], dict.fromkeys(levels, ONE))
+            (bend,) = substitute([angle.bend], dict.fromkeys(levels, ZERO))
+            line = lines.setdefault((ratio, envelope, bend), Line(ratio, envelope, bend))
+            line.gain = line.gain[0] + gain[0], line.gain[1] + gain[1]
+            if not is_sinusoid:
+                lines.setdefault((2 * ratio, ONE, bend), Line(2 * ratio, ONE, bend, (ONE, ZERO)))
+        knobs = {
+            knob.leaf: knob
+            for line in lines.values()
+            for knob in [*self._knobs(line.envelope), *self._slopes("sweep", line.bend)]
+            if knob.leaf is not frequency
+        }
+        claimed = {*base.rate.inputs, *knobs}
+        ordered = sorted(lines.values(), key=lambda line: abs(line.ratio))
+        for line in ordered:
+            inputs = line.gain[0].inputs | line.gain[1].inputs
+            line.claim([x for x in self.free if x in inputs and x not in claimed])
+            claimed.update(line.leaves)
+        formula = add_up(term.formula for term, *_ in wave)
+        return Tone(
+            self.model, formula, tuple(knobs.values()), self._positions(formula),
+            base.time, base.rate, frequency, tuple(ordered), is_sinusoid,
+        )  # fmt: skip
+
+    def _pulse(self, parts: list[_Term], background: Expr) -> Pulse:
+        formula, shape = add_up(term.formula for term in parts), multiplied(parts[0].factors)
+        height, knobs = real_and_imaginary(parts[0].coefficient)[0], self._knobs(formula)
+        size = self._setter(height, [*formula.inputs & background.inputs, *shape.inputs])
+        return Pulse(
+            self.model, formula, tuple(knobs), self._positions(formula), height, shape, size
+        )
+
+    def _knobs(self, shape: Expr) -> list[Knob]:
+        """The widths, then the locations; or with no location, the rates of decay."""
+        if IMAGINARY_UNIT in shape.inputs:
+            shape = real_and_imaginary(shape)[0]
+        nodes = [node for node in walk([shape]) if node.per_row and has_unknowns(node)]
+        divisors = set(walk(node.args[1] for node in nodes if node.op is tree.DIVIDE))
+        widths: dict[Expr, Knob] = {}
+        places: dict[Expr, Knob] = {}
+        for node in nodes:
+            is_square = node.op is POWER and node.args[1] is number(2)
+            if not (is_square or node.op in _BENDS or (node.op is exp and node in divisors)):
+                continue
+            parts = expand(node.args[0] - add_up(node.args[1:] if not is_square else ()))
+            timed = [key for key in parts if key]
+            if len(timed) != 1 or any(map(has_unknowns, timed[0])):
+                continue
+            axis, slope, offset = multiplied(timed[0]), parts[timed[0]], parts.get((), ZERO)
+            quantity = _sharpness(node, slope, nodes) if is_square else slope
+            if (place := self._setter(offset, [*slope.inputs])) is not None:
+                places.setdefault(place, Knob("location", place, -offset / slope, axis))
+            if (width := self._setter(quantity, [place])) is not None:
+                kind = Knob("sharpness" if is_square else "slope", width, quantity, axis)
+                widths.setdefault(width, kind)
+        if widths or places:
+            return [*widths.values(), *(x for x in places.values() if x.leaf not in widths)]
+        decays = [node.args[0] for node in nodes if node.op is exp]
+        return [knob for exponent in decays for knob in self._slopes("damping", exponent)]
+
+    def _slopes(self, kind: Literal["sweep", "damping"], formula: Expr) -> list[Knob]:
+        return [
+            Knob(kind, leaf, slope, multiplied(key))
+            for key, slope in expand(formula).items()
+            if key and not any(map(has_unknowns, key)) and (leaf := self._setter(slope)) is not None
+        ]
+
+
+def _sharpness(square: Expr, slope: Expr, nodes: list[Expr]) -> Expr:
+    """1/width², from the largest formula that is linear in the square."""
+    parts = next(
+        parts for parts in map(expand, reversed(nodes)) if (square,) in parts
+    )  # fmt: skip
+    quantity = parts[square,] / parts.get((), ONE) * slope**2
+    return -quantity if probe(quantity) < 0 else quantity
+
+
+def _are_harmonics(a: _Angle, b: _Angle) -> bool:
+    if a.time is not b.time or constant(a.rate / b.rate) is None:
+        return False
+    return a.frequency is not None or a.rate is b.rate

@@ -1,0 +1,183 @@
+"""The parts of a signal, and how values found by a scan become the user's own parameters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from ...expression import ONE, ZERO, Expr, derivative, log, substitute, symbol, where
+from ...model import Model
+from ...special import atan2, cos, sin
+from ...special.complex import Pair, times
+from .formulas import Function, constant, invert
+
+TARGET = symbol(("target",))
+
+
+@dataclass(frozen=True, eq=False)
+class Knob:
+    """A parameter that is tried on a grid, and the quantity that it sets."""
+
+    kind: Literal["location", "sharpness", "slope", "damping", "sweep"]
+    leaf: Expr
+    #: A place on the axis, 1/width², ±1/width, or the axis's coefficient in an exponent or angle.
+    quantity: Expr
+    axis: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Component:
+    model: Model
+    #: What it adds to the signal. This is complex in a complex model.
+    formula: Expr
+    knobs: tuple[Knob, ...]
+    #: The positions of the parameters in it.
+    positions: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Pulse(Component):
+    """height * shape, where the shape is a peak or a step at an unknown place."""
+
+    height: Expr
+    shape: Expr
+    size: Expr | None
+
+
+@dataclass(eq=False)
+class Line:
+    """gain * envelope * exp(i * (ratio * rate * time + bend)), or the real part of that."""
+
+    ratio: float
+    envelope: Expr
+    bend: Expr
+    gain: Pair = (ZERO, ZERO)
+    #: The parameters that set the gain: a size and a phase, either, or two coefficients.
+    size: Expr | None = None
+    phase: Expr | None = None
+    coefficients: list[Expr] = field(default_factory=list)
+
+    @property
+    def leaves(self) -> list[Expr]:
+        return self.coefficients or [x for x in (self.size, self.phase) if x is not None]
+
+    def growth(self, leaf: Expr) -> Pair:
+        """The derivative of log(gain)."""
+        real, imaginary = self.gain
+        slope = derivative(real, leaf), derivative(imaginary, leaf)
+        return _over(slope, self.gain)
+
+    def is_linear_in(self, leaf: Expr) -> bool:
+        return all(derivative(derivative(part, leaf), leaf) is ZERO for part in self.gain)
+
+    @cached_property
+    def turn_rate(self) -> float | None:
+        """Radians for each unit of the phase, unless it is a delay, for which that varies."""
+        return None if self.phase is None else constant(self.growth(self.phase)[1])
+
+    def claim(self, leaves: list[Expr]) -> None:
+        """Find among these parameters those that set the gain."""
+        linear = [leaf for leaf in leaves if self.is_linear_in(leaf)]
+        turning = [leaf for leaf in leaves if _vanishes(self.growth(leaf)[0])]
+        scaling = [
+            leaf for leaf in leaves
+            if _vanishes(self.growth(leaf)[1]) and (leaf in linear or constant(self.growth(leaf)[0]))
+        ]  # fmt: skip
+        if not turning and len(pair := [x for x in linear if x not in scaling]) > 1:
+            self.coefficients = pair[:2]
+        else:
+            self.size, self.phase = next(iter(scaling), None), next(iter(turning), None)
+
+    def solved(self, target: Pair, sign: Expr, known: dict[Expr, Expr]) -> dict[Expr, Expr]:
+        """Values that give the gain: a size of that sign, and a phase near its present value."""
+
+        def at(pair: Pair, values: dict[Expr, Expr]) -> Pair:
+            real, imaginary = substitute(pair, known | values)
+            return real, imaginary
+
+        if self.coefficients:
+            first, second = self.coefficients
+            base = at(self.gain, {first: ZERO, second: ZERO})
+            u, v = (
+                at((derivative(self.gain[0], x), derivative(self.gain[1], x)), {})
+                for x in self.coefficients
+            )
+            x, y, area = target[0] - base[0], target[1] - base[1], u[0] * v[1] - u[1] * v[0]
+            return {first: (x * v[1] - y * v[0]) / area, second: (y * u[0] - x * u[1]) / area}
+        is_signed = self.size is not None and self.is_linear_in(self.size)
+        unit = {} if self.size is None else {self.size: sign if is_signed else ZERO}
+        along, across = _over(target, at(self.gain, unit))
+        found = {}
+        if self.phase is not None:
+            turning = at(self.growth(self.phase), unit)[1]
+            found[self.phase] = self.phase + atan2(across, along) / turning
+            along = (along**2 + across**2) ** 0.5
+        if self.size is not None:
+            growing = at(self.growth(self.size), unit)[0]
+            found[self.size] = sign * along if is_signed else log(abs(along)) / growing
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class Tone(Component):
+    """Lines at fixed multiples of one angular frequency, the rate."""
+
+    time: Expr
+    rate: Expr
+    #: The parameter that sets the rate, if a free one does.
+    frequency: Expr | None
+    lines: tuple[Line, ...]
+    #: False if the waveform is some other function of the angle, and the lines only suggest it.
+    is_sinusoid: bool
+
+    @cached_property
+    def is_free(self) -> bool:
+        """Whether every line can take any amplitude and phase."""
+        return self.is_sinusoid and all(len(line.leaves) == 2 for line in self.lines)
+
+    @cached_property
+    def leaves(self) -> list[Expr]:
+        own = [leaf for line in self.lines for leaf in line.leaves]
+        return own if self.frequency is None else [self.frequency, *own]
+
+    @cached_property
+    def coordinates(self) -> tuple[Expr, ...]:
+        """The rate, then each gain's real and imaginary part."""
+        return (self.rate, *(part for line in self.lines for part in line.gain))
+
+    @cached_property
+    def placed(self) -> Function:
+        """The parameters, given the rate, a time, and each line's sign and gain at that time."""
+        origin, known = symbol(("origin",)), {}
+        extra = [TARGET, origin]
+        if self.frequency is not None:
+            value = invert(self.rate, self.frequency, TARGET)
+            assert value is not None
+            known[self.frequency] = value
+        for k, line in enumerate(self.lines):
+            sign, real, imaginary = (symbol(("line", k, part)) for part in range(3))
+            extra += [sign, real, imaginary]
+            angle = line.ratio * TARGET * origin
+            known |= line.solved(times((real, imaginary), (cos(angle), -sin(angle))), sign, known)
+        return Function(self.model, with_values(self.model, known), extra)
+
+
+def with_values(model: Model, values: dict[Expr, Expr]) -> tuple[Expr, ...]:
+    """Every parameter as it is, but for those given a value that is a number."""
+    return tuple(
+        symbol(("level", k)) if (leaf := each.leaf).per_row
+        else where(abs(values[leaf]) >= 0, values[leaf], leaf) if leaf in values
+        else leaf
+        for k, each in enumerate(model.parameters)
+    )  # fmt: skip
+
+
+def _over(z: Pair, w: Pair) -> Pair:
+    scale = ONE / (w[0] ** 2 + w[1] ** 2)
+    return times(z, (w[0] * scale, -w[1] * scale))
+
+
+def _vanishes(expr: Expr) -> bool:
+    value = constant(expr)
+    return value is not None and abs(value) < 1e-9

@@ -1,0 +1,107 @@
+"""Grids over locations, widths, damping and sweep rates."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from ...kernel import Floats
+from ...model import Model
+from .components import TARGET, Component, Knob, with_values
+from .formulas import Function, invert
+from .records import Records
+
+#: How many e-folds an envelope may fall over the record.
+_DAMPINGS = np.array([-2, 0.3, 3, 9, 27, 81])
+
+
+@lru_cache(maxsize=256)
+def _turning(model: Model, knob: Knob) -> Function:
+    value = invert(knob.quantity, knob.leaf, TARGET)
+    assert value is not None
+    return Function(model, with_values(model, {knob.leaf: value}), [TARGET])
+
+
+def turned(model: Model, knob: Knob, theta: Floats, targets: Floats) -> Floats:
+    """Each row of `theta` with the knob's quantity at its own target."""
+    return _turning(model, knob)(theta, targets)
+
+
+def settings(
+    records: Records, component: Component, theta: Floats, kept: np.ndarray,
+    residuals: np.ndarray, most: int,
+) -> tuple[Floats, Floats]:  # fmt: skip
+    """Variants of one `theta` that cover the knobs not `kept`, and each one's width in spans.
+
+    Of the places at one width, only the `most` with the largest residuals are taken.
+    """
+    model, points, shares = records.model, theta[None], np.ones(1)
+    knobs = [knob for knob in component.knobs if not kept[model.positions[knob.leaf]]]
+    for knob in knobs:
+        if knob.kind in ("damping", "sweep"):
+            targets = _rates(records, knob, component, most)
+            points = turned(
+                model, knob, points.repeat(len(targets), axis=0), np.tile(targets, len(points))
+            )
+    widths = [knob for knob in knobs if knob.kind in ("sharpness", "slope")]
+    places = [knob for knob in knobs if knob.kind == "location"]
+    if widths or places:
+        samplings = [records.sampling(knob.axis) for knob in widths + places]
+        finest = max(min(x.span / x.spacing for x in samplings), 2)
+        finest = min(finest, 2 * records.size ** (1 / max(len(places), 1)))
+        ladder = 0.5 ** np.arange(1, math.log2(finest) + 2)
+        rungs = [_rung(records, widths, places, points, x, residuals, most) for x in ladder]
+        points, shares = np.concatenate(rungs), ladder.repeat([len(rung) for rung in rungs])
+    lower, upper = records.problem.lower[0], records.problem.upper[0]
+    return inside(points, lower, upper), np.broadcast_to(shares, len(points))
+
+
+def _rates(records: Records, knob: Knob, component: Component, most: int) -> Floats:
+    sampling = records.sampling(knob.axis)
+    if knob.kind == "damping":
+        return -_DAMPINGS / sampling.span
+    # Half a turn more over the record at each step, up to half a turn for each row.
+    reach = min(records.size, round(sampling.span / sampling.spacing), 16 * most)
+    return np.arange(-reach, reach + 1) * (math.pi / sampling.span)
+
+
+def _rung(
+    records: Records, widths: list[Knob], places: list[Knob], points: Floats, share: float,
+    residuals: np.ndarray, most: int,
+) -> Floats:  # fmt: skip
+    """The variants of one width, at places half that far apart."""
+    model = records.model
+    for knob in widths:
+        slope = np.full(len(points), 1 / (share * records.sampling(knob.axis).span))
+        targets = [slope**2] if knob.kind == "sharpness" else [slope, -slope]
+        points = np.concatenate([turned(model, knob, points, each) for each in targets])
+    if not places:
+        return points
+    samplings = [records.sampling(knob.axis) for knob in places]
+    shape = (round(2 / share) + 1,) * len(places)
+    cells = np.ravel_multi_index(
+        [
+            ((records.covariate(knob.axis) - x.first) * (2 / share / x.span)).round().astype(int)
+            for knob, x in zip(places, samplings, strict=True)
+        ],
+        shape,
+    )
+    chosen, members, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    if len(chosen) > most:
+        sums = np.array([np.bincount(members, each.real) for each in residuals])
+        best = np.argsort(-abs(sums) / np.sqrt(counts), axis=1)[:, :most]
+        chosen = chosen[np.unique(best)]
+    count, points = len(points), points.repeat(len(chosen), axis=0)
+    for knob, x, steps in zip(places, samplings, np.unravel_index(chosen, shape), strict=True):
+        points = turned(model, knob, points, np.tile(x.first + steps * (x.span * share / 2), count))
+    return points
+
+
+def inside(theta: Floats, lower: Floats, upper: Floats) -> Floats:
+    """The same, but for values that are not strictly within their bounds."""
+    is_low, is_high = theta <= lower, theta >= upper
+    if not (is_low | is_high).any():
+        return theta
+    miss = np.where(is_low, lower - theta, theta - upper)
+    gap = 0.01 * np.minimum(np.where(miss > 0, miss, abs(theta) + (theta == 0)), upper - lower)
+    return np.where(is_low, lower + gap, np.where(is_high, upper - gap, theta))

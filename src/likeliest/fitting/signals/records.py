@@ -1,0 +1,132 @@
+"""Samples that share their covariates, as arrays with one sample to a row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...expression import Expr, column, substitute, walk
+from ...expression.tree import COLUMN
+from ...kernel import Floats, evaluate
+from ...model import Model
+from ...model.leaves import Codes, has_unknowns, is_factor, is_unknown
+from ...special.complex import IMAGINARY_UNIT, real_and_imaginary
+from ..problem import Problem
+from .anatomy import Signal
+from .fourier import Sampling
+
+Kept = TypeVar("Kept")
+#: Samples are scanned in groups of about this many rows, which stay in the processor's cache.
+_GROUP_ROWS = 1 << 15
+
+
+class Records:
+    def __init__(self, problem: Problem, signal: Signal, design: list[Floats]) -> None:
+        self.problem, self.signal, self.model = problem, signal, problem.model
+        self._first, self._last = problem.rows.spans[0].tolist()
+        self.size = self._last - self._first
+        self._memory: dict[Hashable, Any] = {}
+        if self.size <= _GROUP_ROWS:
+            given = [*design, problem.lower[0], problem.upper[0], problem.request.values]
+            self._memory = _memory(signal, b"".join([each.tobytes() for each in given]))
+
+    def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
+        """For what depends on the covariates and the bounds alone. It outlasts the fit."""
+        if key not in self._memory:
+            self._memory[key] = make()
+        return self._memory[key]
+
+    def covariate(self, formula: Expr) -> Floats:
+        return self.remember(formula, lambda: self.evaluate(formula)[0].copy())
+
+    def sampling(self, axis: Expr) -> Sampling:
+        return self.remember((Sampling, axis), lambda: Sampling.of(self.covariate(axis)))
+
+    @property
+    def frequencies(self) -> Floats | None:
+        weights = self.problem.weights
+        return None if weights is None else weights[self._first : self._last]
+
+    def evaluate(self, formula: Expr, theta: Floats | None = None) -> np.ndarray:
+        """A row for each sample or each row of `theta`, or one if they make no difference."""
+        if formula.op is COLUMN and not is_factor(formula):
+            return self._column(formula)
+        parts, leaves = _by_row(formula)
+        if not leaves:
+            values = evaluate(parts, {})[:, None, None] + np.zeros(self.size)
+        elif formula.op is not COLUMN and all(part.op is COLUMN for part in parts):
+            values = np.array([self._leaf(leaves[part], theta) for part in parts])
+        else:
+            inputs = {key: self._leaf(leaf, theta) for key, leaf in leaves.items()}
+            values = evaluate(parts, inputs)
+            values = np.broadcast_to(values, (*values.shape[:2], self.size))
+        return values[0] if len(parts) == 1 else values[0] + 1j * values[1]
+
+    def codes(self, factor: Expr) -> np.ndarray:
+        codes = self.problem.values.column(Codes(factor.value.column))
+        return codes[self._first : self._last].astype(int)
+
+    def _leaf(self, leaf: Expr, theta: Floats | None) -> Floats:
+        if not is_unknown(leaf):
+            return self._column(leaf)
+        assert theta is not None
+        position = self.model.positions[leaf]
+        return theta[:, position + self.codes(leaf)] if leaf.per_row else theta[:, position, None]
+
+    def _column(self, leaf: Expr) -> Floats:
+        values = _values(self.problem, leaf)
+        if self.problem.count == 1 or leaf in _covariates(self.model):
+            return values[None, self._first : self._last]
+        return values[self.problem.rows.spans[:, :1] + np.arange(self.size)]
+
+
+def grouped(problem: Problem, signal: Signal) -> Iterator[tuple[np.ndarray, Records]]:
+    """The samples, by their covariates, weights and fixed values."""
+    columns = [_values(problem, leaf) for leaf in _covariates(problem.model)]
+    columns += [] if problem.weights is None else [problem.weights]
+    spans = problem.rows.spans.tolist()
+    groups: dict[bytes, list[int]] = {b"": [0]}
+    if problem.count > 1:
+        groups, held = {}, problem.lower[:, ~signal.is_free]
+        for sample, (first, last) in enumerate(spans):
+            key = b"".join([held[sample].tobytes(), *(x[first:last].tobytes() for x in columns)])
+            groups.setdefault(key, []).append(sample)
+    for members in groups.values():
+        first, last = spans[members[0]]
+        design, most = [x[first:last] for x in columns], 1 + _GROUP_ROWS // (last - first)
+        for start in range(0, len(members), most):
+            samples = np.array(members[start : start + most])
+            part = problem if len(samples) == problem.count else problem.select(samples)
+            yield samples, Records(part, signal, design)
+
+
+def _values(problem: Problem, leaf: Expr) -> Floats:
+    columns = problem.likelihood.columns
+    if leaf in columns and not is_factor(leaf):
+        return problem.rows.columns[columns.index(leaf)]
+    return problem.values.column(Codes(leaf.value.column) if is_factor(leaf) else leaf.value)
+
+
+@lru_cache(maxsize=8)
+def _memory(signal: Signal, design: bytes) -> dict[Hashable, Any]:
+    return {}
+
+
+@lru_cache(maxsize=256)
+def _covariates(model: Model) -> Sequence[Expr]:
+    arguments = [argument.value for argument in model.distribution.arguments]
+    return [node for node in walk(arguments) if node.op is COLUMN]
+
+
+@lru_cache(maxsize=1024)
+def _by_row(formula: Expr) -> tuple[list[Expr], dict[Expr, Expr]]:
+    """Its real parts with every parameter as a column, and the leaf behind each column."""
+    parts = real_and_imaginary(formula) if IMAGINARY_UNIT in formula.inputs else [formula]
+    leaves = {
+        column(("parameter", leaf.value)) if has_unknowns(leaf) else leaf: leaf
+        for leaf in formula.inputs - {IMAGINARY_UNIT}
+    }
+    return substitute(parts, {leaf: key for key, leaf in leaves.items()}), leaves

@@ -1,0 +1,138 @@
+"""The least-squares problem that one component faces, given the others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from ...expression import ONE, ZERO, Expr, add_up, column, derivative, substitute
+from ...kernel import Floats
+from ...model.leaves import has_unknowns
+from .anatomy import Signal
+from .components import Component
+from .records import Records
+
+_HOLE = column(("signal",))
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Everything is scaled by `root`, the square root of each row's weight."""
+
+    #: By sample and row, at right angles to the basis.
+    values: np.ndarray
+    root: Floats | None
+    #: By direction, sample and row: orthonormal ways in which the rest of the signal can move.
+    basis: list[np.ndarray]
+    #: Whether `root` and `basis` depend on the covariates alone.
+    is_steady: bool
+
+
+@dataclass(frozen=True)
+class Noise:
+    """How the signal shows in the data."""
+
+    #: Whether it is the response's mean or location.
+    is_level: bool
+    #: Whether least squares, with the weights `precision`, is the maximum of the likelihood.
+    is_gaussian: bool
+    precision: Expr
+    score: Expr
+    curvature: Expr
+
+
+@lru_cache(maxsize=256)
+def noise_of(signal: Signal) -> Noise:
+    model = signal.model
+    if model.noise and signal.formula is (arguments := model.noise.arguments)[0].value:
+        sigma = arguments[1].value
+        precision = 1 / sigma**2 if sigma.per_row else ONE
+        return Noise(True, not model.noise.is_series, precision, ZERO, ZERO)
+    family = model.family
+    is_level = family.mean() is signal.formula or any(
+        each.value is signal.formula and each.domain.role == "location" for each in family.arguments
+    )
+    (row,) = substitute(
+        [model.response.log_likelihood(model.distribution)], {signal.formula: _HOLE}
+    )
+    score = derivative(row, _HOLE)
+    curvature = derivative(score, _HOLE)
+    is_gaussian = is_level and _HOLE not in curvature.inputs and curvature is not ZERO
+    precision = abs(curvature) if is_gaussian and curvature.per_row else ONE
+    return Noise(is_level, is_gaussian, precision, score, curvature)
+
+
+@lru_cache(maxsize=1024)
+def _formulas(
+    signal: Signal, others: tuple[Component, ...]
+) -> tuple[Expr, Expr, dict[Expr, Expr], bool]:
+    """The residual as a quotient, the rest's slope by each parameter, and whether it is steady."""
+    model, noise = signal.model, noise_of(signal)
+    rest = add_up([signal.background, *(each.formula for each in others)])
+    free = (each.leaf for each, flag in zip(model.parameters, signal.is_free, strict=True) if flag)
+    slopes = {leaf: derivative(rest, leaf) for leaf in dict.fromkeys(free) if leaf in rest.inputs}
+    is_steady = not any(map(has_unknowns, [noise.precision, *slopes.values()]))
+    if not noise.is_level:
+        score, curvature = substitute([noise.score, abs(noise.curvature)], {_HOLE: rest})
+        return score, curvature, slopes, is_steady
+    if is_steady:
+        (rest,) = substitute([rest], {leaf: ZERO for leaf in slopes if not leaf.per_row})
+    return model.response.typical - rest, ONE, slopes, is_steady
+
+
+def residuals(records: Records, others: tuple[Component, ...], theta: Floats) -> list[Residuals]:
+    """One view for Gaussian noise. Else a second, which outliers or red noise do not mislead."""
+    noise = noise_of(records.signal)
+    top, below, slopes, is_steady = _formulas(records.signal, others)
+
+    def frame() -> tuple[Floats | None, list[np.ndarray]]:
+        weights = records.frequencies
+        if noise.precision is not ONE:
+            precision = records.evaluate(noise.precision, theta[:1])[0]
+            weights = precision if weights is None else precision * weights
+        root = None if weights is None else np.sqrt(weights)
+        basis: list[np.ndarray] = []
+        for leaf, slope in slopes.items():
+            direction = _scaled(records.evaluate(slope, theta), root)
+            codes = records.codes(leaf) if leaf.per_row else np.zeros(1)
+            for code in np.unique(codes):
+                basis = extended(basis, direction * (codes == code))
+        return root, basis
+
+    root, basis = records.remember((Residuals, others), frame) if is_steady else frame()
+    values = records.evaluate(top, theta)
+    if below is not ONE:
+        values = values / records.evaluate(below, theta).mean(axis=1, keepdims=True)
+    values = projected(_scaled(values, root), basis)
+    views = [Residuals(values, root, basis, is_steady)]
+    if records.model.noise and records.model.noise.is_series:
+        basis = extended(basis, np.pad(values[:, :-1], ((0, 0), (1, 0))))
+        views.append(Residuals(projected(values, basis), root, basis, False))
+    elif not noise.is_gaussian:
+        centred = values - np.median(values, axis=1, keepdims=True)
+        reach = 2 * np.quantile(abs(centred), 0.6, axis=1, keepdims=True)
+        views.append(
+            Residuals(projected(centred.clip(-reach, reach), basis), root, basis, is_steady)
+        )
+    return views
+
+
+def _scaled(values: np.ndarray, root: Floats | None) -> np.ndarray:
+    return values if root is None else np.where(root > 0, values * root, 0)
+
+
+def projected(values: np.ndarray, basis: list[np.ndarray]) -> np.ndarray:
+    """What is left at right angles to the basis."""
+    for direction in basis:
+        values = values - direction * (values * direction.conj()).sum(axis=-1, keepdims=True)
+    return values
+
+
+def extended(basis: list[np.ndarray], direction: np.ndarray) -> list[np.ndarray]:
+    """With one more direction, which is 0 for samples in which it is nothing new."""
+    rest = projected(projected(direction, basis), basis)
+    before, after = (np.linalg.norm(x, axis=-1, keepdims=True) for x in (direction, rest))
+    is_new = after > 1e-11 * before
+    return [*basis, np.where(is_new, rest / after, 0)] if is_new.any() else basis

@@ -1,0 +1,165 @@
+"""The search over all frequencies and locations: one component at a time, then each again."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...expression import ZERO
+from ...kernel import Floats
+from ..climbs import Climbs, margin
+from ..problem import Problem
+from ..scatter import scattered_starts
+from ..smoothing import ascend
+from .anatomy import Signal
+from .components import Component, Pulse, Tone
+from .knobs import inside
+from .pulses import pulse_starts
+from .records import Records
+from .residuals import noise_of, residuals
+from .tones import rate_bounds, tone_starts
+
+_MOST_ROUNDS = 8
+_STEPS = 400
+
+
+class Search:
+    """On samples that share their covariates. The flagged parameters keep their starts."""
+
+    def __init__(self, records: Records, kept: np.ndarray) -> None:
+        self.records, self.signal, self.kept = records, records.signal, kept
+        self.plan = plan = records.remember(_Plan, lambda: _Plan(records))
+        self.problem = problem = records.problem
+        if plan.opened.any():
+            self.problem = problem = replace(problem, survey=problem.survey.copy())
+            problem.lower[:, plan.opened], problem.upper[:, plan.opened] = -np.inf, np.inf
+
+    def run(self) -> Climbs:
+        problem, components = self.problem, self.signal.components
+        theta = np.where(self.signal.is_free, problem.starts[:, 0], problem.lower)
+        if self.plan.is_exact:
+            return self._climb(self._starts(components[0], (), theta))
+        climbs = self._climb(self._one_by_one(components, theta))
+        if len(components) > 1:
+            climbs.absorb(self._climb(self._one_by_one(components[::-1], theta)))
+        self._scatter(climbs)
+        for _ in range(_MOST_ROUNDS if len(components) > 1 or self.plan.unscanned.any() else 1):
+            before = np.maximum(climbs.loglik, climbs.stray_loglik)
+            for component in components:
+                others = tuple(each for each in components if each is not component)
+                climbs.absorb(
+                    self._climb(self._starts(component, others, self._best(climbs, theta)))
+                )
+            after = np.maximum(climbs.loglik, climbs.stray_loglik)
+            if not (after > before + 100 * margin(after)).any():
+                break
+        return climbs
+
+    def _one_by_one(self, components: tuple[Component, ...], theta: Floats) -> Floats:
+        """Place each component in what those before it leave. The first tries a few places."""
+        # Those that a start or a bound has already placed go first.
+        components = tuple(sorted(components, key=self._freedom))
+        beams = self._starts(components[0], (), theta)
+        if len(components) == 1:
+            return beams
+        found = []
+        for beam in beams.transpose(1, 0, 2)[:3]:
+            starts = beam[:, None]
+            for k in range(1, len(components)):
+                placed = np.where(np.isnan(starts[:, 0]), theta, starts[:, 0])
+                starts = self._starts(components[k], components[:k], placed)
+            found.append(starts)
+        return np.concatenate(found, axis=1)
+
+    def _freedom(self, component: Component) -> tuple[bool, bool]:
+        own = [k for k in component.positions if self.signal.sought[k] and not self.kept[k]]
+        return bool(own), bool(
+            np.isinf(self.problem.upper[0, own] - self.problem.lower[0, own]).any()
+        )
+
+    def _best(self, climbs: Climbs, otherwise: Floats) -> Floats:
+        """The highest point, with the family's own starts for whatever is not in the signal."""
+        reached = np.maximum(climbs.loglik, climbs.stray_loglik) > -np.inf
+        taken = self.plan.in_signal | climbs.found[:, None]
+        return np.where(reached[:, None] & taken, climbs.highest, otherwise)
+
+    def _starts(self, component: Component, others: tuple[Component, ...], theta: Floats) -> Floats:
+        records, found = self.records, []
+        for view in residuals(records, others, theta):
+            if isinstance(component, Tone):
+                found.append(
+                    tone_starts(records, component, view, theta, self.kept, self.plan.is_exact)
+                )
+            else:
+                assert isinstance(component, Pulse)
+                found.append(pulse_starts(records, component, view, theta, self.kept))
+        starts = found[0] if len(found) == 1 else np.concatenate(found, axis=1)
+        if not self.plan.is_bounded:
+            return starts
+        return inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
+
+    def _climb(self, starts: Floats) -> Climbs:
+        return ascend(self.problem, starts, self.plan.held, _STEPS)
+
+    def _scatter(self, climbs: Climbs) -> None:
+        """Draw the parameters that no scan covers, such as a background's rate of decay."""
+        drawn = self.plan.unscanned & ~self.kept
+        for round_number in range(2 * int(drawn.sum())):
+            draws = scattered_starts(self.problem, drawn, round_number)
+            best = self._best(climbs, self.problem.starts[:, 0])
+            starts = np.where(drawn, draws, best[:, None])
+            climbs.absorb(ascend(self.problem, starts, self.plan.held | drawn, _STEPS))
+
+
+class _Plan:
+    """What follows from the model, the bounds and the covariates. Arrays flag parameters."""
+
+    def __init__(self, records: Records) -> None:
+        signal, problem = records.signal, records.problem
+        lines = [line for tone in signal.tones for line in tone.lines]
+        knobs = [knob.leaf for each in signal.components for knob in each.knobs]
+        gains = signal.flags([leaf for line in lines for leaf in line.leaves])
+        sizes = signal.flags([x.size for x in signal.components if isinstance(x, Pulse)])
+        self.in_signal = signal.flags([*signal.formula.inputs])
+        self.held = signal.sought | signal.flags([*knobs])
+        self.unscanned = (
+            problem.likelihood.nonlinear & signal.is_free & ~(self.held | gains | sizes)
+        )
+        self.opened = _whole_turns(records)
+        lower, upper = (np.where(self.opened, np.inf, x[0]) for x in (problem.lower, problem.upper))
+        self.is_bounded = bool(((np.isfinite(lower) | np.isfinite(upper)) & self.in_signal).any())
+        is_limited = (np.isfinite(upper) | (np.isfinite(lower) & (lower != 0))) & ~self.held
+        self.is_exact = _is_one_plain_tone(signal) and not (
+            self.unscanned.any() or (is_limited & self.in_signal & signal.is_free).any()
+        )
+
+
+def _is_one_plain_tone(signal: Signal) -> bool:
+    """Whether the heights of the scan are those of the likelihood itself."""
+    tone = signal.components[0]
+    return (
+        len(signal.components) == 1
+        and isinstance(tone, Tone)
+        and tone.is_free
+        and len(tone.lines) == 1
+        and not tone.knobs
+        and noise_of(signal).is_gaussian
+        and not (signal.is_complex and signal.background is not ZERO)
+    )
+
+
+def _whole_turns(records: Records) -> np.ndarray:
+    """Phases and frequencies whose bounds hold a whole turn, and so only say how to report them."""
+    problem, positions = records.problem, records.model.positions
+    widths, found = problem.upper[0] - problem.lower[0], []
+    for tone in records.signal.tones:
+        for line in tone.lines:
+            if line.phase is not None and line.turn_rate:
+                turned = widths[positions[line.phase]] * abs(line.turn_rate)
+                if 2 * np.pi * (1 - 1e-12) <= turned < np.inf:
+                    found.append(line.phase)
+        sampling = records.sampling(tone.time)
+        if tone.frequency is not None and tone.is_free and sampling.is_even:
+            low, high = rate_bounds(records, tone, problem.starts[0, 0])
+            if 2 * sampling.nyquist * (1 - 1e-12) <= high - low < np.inf:
+                found.append(tone.frequency)
+    return records.signal.flags([*found])

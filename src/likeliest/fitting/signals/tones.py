@@ -1,0 +1,226 @@
+"""Which frequencies a tone may have: least squares at each point of a grid, by FFT."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...errors import ModelError
+from ...expression import ONE, ZERO
+from ...kernel import Floats
+from ...model.leaves import has_unknowns
+from .components import Line, Tone
+from .formulas import function
+from .fourier import Grid, Transform, fast_length
+from .knobs import settings
+from .records import Records
+from .residuals import Residuals
+
+#: Grid points to a lobe. By Bernstein's inequality, the grid then sees 0.85 of any peak's height.
+_PADDING = 4
+#: Every peak above this share of the highest is climbed, up to a number: where the grid's heights
+#: are the likelihood's own, and where they only suggest it.
+_EXACT, _ROUGH = (0.8, 32), (0.3, 8)
+_MOST_FREQUENCIES = 1 << 24
+
+
+def rate_bounds(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
+    """The rates that the bounds of the frequency allow."""
+    assert tone.frequency is not None
+    position, points = records.model.positions[tone.frequency], np.tile(theta, (2, 1))
+    ends = records.problem.lower[0, position], records.problem.upper[0, position]
+    # A period with no lower bound is still positive.
+    rate = function(records.model, (tone.rate,))
+    points[:, position] = ends
+    low, high = rate(points)[:, 0]
+    if ends[0] < 0 < ends[1] and not (math.isinf(low) or math.isinf(high)):
+        points[:, position] = 0, ends[1]
+        if not np.isfinite(positive := rate(points)[:, 0]).all():
+            low, high = positive
+    low, high = np.nan_to_num([low, high], nan=0, posinf=math.inf, neginf=-math.inf).tolist()
+    return min(low, high), max(low, high)
+
+
+def _band(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
+    """The rates to search. An open end stops at half the sampling rate."""
+    sampling, (low, high) = records.sampling(tone.time), rate_bounds(records, tone, theta)
+    nyquist, is_mirrored = sampling.nyquist, tone.is_free and not records.signal.is_complex
+    if is_mirrored and low < 0 < high:
+        low, high = (0, high) if high >= -low else (low, 0)
+    # With even sampling, one turn of the aliases holds every tone that the bounds allow.
+    reach = nyquist * (2 if sampling.is_even and records.signal.is_complex else 1)
+    if math.isinf(low) and math.isinf(high):
+        return -nyquist, nyquist
+    if math.isinf(high):
+        return low, reach if low < nyquist else low + 2 * nyquist
+    if math.isinf(low):
+        return -reach if high > -nyquist else high - 2 * nyquist, high
+    if sampling.is_even and tone.is_free:
+        high = min(high, low + (nyquist if is_mirrored and low == 0 else 2 * nyquist))
+    return low, high
+
+
+def _grid(records: Records, tone: Tone, theta: Floats, is_kept: bool) -> Grid:
+    sampling = records.sampling(tone.time)
+    if is_kept:
+        return Grid(function(records.model, (tone.rate,))(theta[None])[0, 0], 1 / sampling.span, 1)
+    low, high = _band(records, tone, theta)
+    points = _PADDING * abs(tone.lines[-1].ratio) * (sampling.span / sampling.spacing + 1)
+    step = 2 * sampling.nyquist / fast_length(points * (1 if sampling.is_even else 2))
+    if (high - low) / step > _MOST_FREQUENCIES:
+        assert tone.frequency is not None
+        raise ModelError(
+            f"The search for `{tone.frequency.value}` would try {(high - low) / step:.2g} values; "
+            f"the limit is {_MOST_FREQUENCIES:,}. Give it narrower bounds, or a start."
+        )
+    if high - low < 16 * step:
+        return Grid(low + (high - low) / 32, (high - low) / 16, 16)
+    first, last = math.floor(low / step + 1e-6) + 1, math.ceil(high / step - 1e-6) - 1
+    return Grid(first * step, step, last - first + 1)
+
+
+class _Fitter:
+    """The least-squares gain of one line, at the first time, for each rate of a grid."""
+
+    def __init__(
+        self, records: Records, tone: Tone, line: Line, grid: Grid, view: Residuals, theta: Floats
+    ) -> None:
+        def transform(ratio: float) -> Transform:
+            times = records.covariate(tone.time) - records.sampling(tone.time).first
+            return records.remember((tone, grid, ratio), lambda: Transform(ratio * times, grid))
+
+        self.transform, self.window = transform(line.ratio), view.root
+        if line.envelope is not ONE or line.bend is not ZERO:
+            window = records.evaluate(line.envelope, theta[None])[0].conj()
+            if line.bend is not ZERO:
+                window = window * np.exp(-1j * records.evaluate(line.bend, theta[None])[0])
+            self.window = window if view.root is None else window * view.root
+        window = np.ones(records.size) if self.window is None else self.window
+        whole = (abs(window) ** 2).sum()
+        shared = [self.transform(direction * window) for direction in view.basis]
+        energy = whole - sum((abs(each) ** 2 for each in shared), np.zeros(grid.count))
+        self.mirrored: np.ndarray | None = None
+        if records.signal.is_complex:
+            self.direct = np.where(energy > 1e-10 * whole, 1 / energy, 0)
+            return
+        skew = transform(2 * line.ratio)(window**2) - sum(each**2 for each in shared)
+        area = energy**2 - abs(skew) ** 2
+        scale = np.where((area > 1e-11 * whole * energy) & (energy > 1e-10 * whole), 2 / area, 0)
+        self.direct, self.mirrored = energy * scale, skew * scale
+
+    def __call__(self, values: np.ndarray) -> tuple[np.ndarray, Floats]:
+        """The gains, and what each takes from the sum of squares."""
+        sums = self.transform(values if self.window is None else values * self.window)
+        gains, flipped = self.direct * sums, sums.conj()
+        if self.mirrored is not None:
+            gains -= self.mirrored * flipped
+        flipped *= gains
+        return gains, flipped.real
+
+
+@dataclass(frozen=True)
+class _Peaks:
+    samples: np.ndarray
+    heights: Floats
+    starts: Floats
+
+
+def tone_starts(
+    records: Records, tone: Tone, view: Residuals, theta: Floats, kept: np.ndarray, is_exact: bool
+) -> Floats:
+    """By sample, rank and parameter: the highest peaks. Ranks that a sample lacks are NaN."""
+    positions = records.model.positions
+    is_kept = tone.frequency is None or bool(kept[positions[tone.frequency]])
+    if is_kept or len(tone.rate.inputs) > 1:
+        grid = _grid(records, tone, theta[0], is_kept)
+    else:
+        grid = records.remember((Grid, tone), lambda: _grid(records, tone, theta[0], False))
+    share, most = _EXACT if is_exact else _ROUGH
+    if not tone.knobs:
+        peaks = _peaks(records, tone, grid, view, theta, share)
+    else:
+        found, turned = [], [positions[x.leaf] for x in tone.knobs if not kept[positions[x.leaf]]]
+        for point in settings(records, tone, theta[0], kept, abs(view.values), 32)[0]:
+            variant = theta.copy()
+            variant[:, turned] = point[turned]
+            found.append(_peaks(records, tone, grid, view, variant, 0.6))
+        parts = zip(*((x.samples, x.heights, x.starts) for x in found), strict=True)
+        peaks, most = _Peaks(*map(np.concatenate, parts)), 2 * most
+    starts = _ranked(peaks, len(theta), most if tone.is_free else 3 * most)
+    return starts if tone.is_free else _across_lobes(records, tone, grid, starts)
+
+
+def _peaks(
+    records: Records, tone: Tone, grid: Grid, view: Residuals, theta: Floats, share: float
+) -> _Peaks:
+    def prepare() -> list[_Fitter]:
+        return [_Fitter(records, tone, line, grid, view, theta[0]) for line in tone.lines]
+
+    is_steady = view.is_steady and grid.count > 1 and len(tone.rate.inputs) == 1
+    is_steady = is_steady and not any(has_unknowns(x.envelope + x.bend) for x in tone.lines)
+    fitters = records.remember((_Fitter, tone, id(view.basis)), prepare) if is_steady else prepare()
+    fits = [fitter(view.values) for fitter in fitters]
+    heights = sum((each for _, each in fits[1:]), fits[0][1])
+    samples, bins = np.divmod(
+        (heights >= share * heights.max(axis=1, keepdims=True)).ravel().nonzero()[0], grid.count
+    )
+    left, top, right = heights[samples, (bins + _NEIGHBOURS).clip(0, grid.count - 1)]
+    chosen = (((top > left) | (bins == 0)) & (top >= right)).nonzero()[0]
+    rise, fall = (top - left)[chosen], (top - right)[chosen]
+    samples, bins = samples[chosen], bins[chosen]
+    # The top of a parabola through three points, with the phase held in the record's middle.
+    rates, sampling = grid[bins], records.sampling(tone.time)
+    refined = rates + np.where(rise * fall > 0, (rise - fall) / (rise + fall), 0) * (grid.step / 2)
+    lines = []
+    for line, (gains, _) in zip(tone.lines, fits, strict=True):
+        gain = gains[samples, bins] * np.exp((0.5j * line.ratio * sampling.span) * rates)
+        lines += [_sign(records, line), gain.real, gain.imag]
+    starts = tone.placed(theta[samples], refined, sampling.middle, *lines)
+    return _Peaks(samples, top[chosen], starts)
+
+
+_NEIGHBOURS = np.array([[-1], [0], [1]])
+
+
+def _sign(records: Records, line: Line) -> float:
+    if line.size is None:
+        return 1.0
+    return 1.0 if records.problem.upper[0, records.model.positions[line.size]] > 0 else -1.0
+
+
+def _ranked(peaks: _Peaks, count: int, most: int) -> Floats:
+    if count == 1 and len(peaks.samples) == 1:
+        return peaks.starts[None]
+    order = np.lexsort((-peaks.heights, peaks.samples))
+    samples = peaks.samples[order]
+    ranks = np.arange(len(order)) - samples.searchsorted(samples)
+    taken = ranks < most
+    starts = np.full((count, min(most, ranks.max(initial=0) + 1), peaks.starts.shape[1]), np.nan)
+    starts[samples[taken], ranks[taken]] = peaks.starts[order[taken]]
+    return starts
+
+
+def _across_lobes(records: Records, tone: Tone, grid: Grid, starts: Floats) -> Floats:
+    """More starts for a tone that cannot take the gain that was found for it.
+
+    With a known phase, a lobe holds a maximum for each turn since time 0. Another waveform than a
+    sinusoid is tried in several phases.
+    """
+    sampling, flat = records.sampling(tone.time), starts.reshape(-1, starts.shape[2])
+    rate, *parts = function(records.model, tone.coordinates)(flat).T
+    gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
+    shifts, turns = np.zeros(1), np.ones(1, complex)
+    if grid.count > 1 and not (tone.lines[0].phase is not None or tone.lines[0].coefficients):
+        latest = abs(sampling.middle) + sampling.span / 2
+        reach = min(math.ceil(2 * latest / sampling.span), 200)
+        shifts = np.arange(-reach, reach + 1) * (math.pi / 2 / latest)
+    elif not tone.is_sinusoid:
+        turns = np.exp(1j * math.tau * np.arange(5) / 5)
+    variants = [
+        tone.placed(flat, rate + shift, 0.0, *(
+            part for line, gain in zip(tone.lines, gains * turn, strict=True)
+            for part in (_sign(records, line), gain.real, gain.imag)
+        )).reshape(starts.shape)
+        for shift in sorted(shifts, key=abs) for turn in turns
+    ]  # fmt: skip
+    return np.concatenate(variants, axis=1)

@@ -1,0 +1,239 @@
+"""Among equal maxima, the one to report: aliases, twins in sign or phase, exchanged components."""
+
+from itertools import combinations
+
+import numpy as np
+
+from ...expression import derivative
+from ...kernel import Floats
+from ..climbs import margin, packed, unpacked
+from ..solutions import Solutions
+from .components import Component, Line, Pulse, Tone
+from .formulas import function
+from .records import Records
+from .tones import rate_bounds
+
+
+class Twins:
+    """Moves the solutions of some samples, where the likelihood confirms that nothing changes."""
+
+    def __init__(self, solutions: Solutions, samples: np.ndarray, records: Records) -> None:
+        self.solutions, self.samples, self.records = solutions, samples, records
+        self.model, self.problem = records.model, records.problem
+        request = self.problem.request
+        self.starts = np.where(request.is_fixed, np.nan, request.values)
+
+    @property
+    def theta(self) -> Floats:
+        return self.solutions.theta[self.samples]
+
+    def settle(self) -> None:
+        components = self.records.signal.components
+        for component in components:
+            self._choose_signs(component)
+            if isinstance(component, Tone):
+                self._choose_alias(component)
+        pairs = [(a, b) for a, b in combinations(components, 2) if type(a) is type(b)]
+        for _ in components[1:]:
+            if not any([self._exchange(*pair) for pair in pairs]):  # noqa: C419
+                break
+            for tone in self.records.signal.tones:
+                self._choose_alias(tone)
+
+    def _outside(self, theta: Floats) -> np.ndarray:
+        """How many bounds each point breaks."""
+        return ((theta < self.problem.lower) | (theta > self.problem.upper)).sum(axis=1)
+
+    def _move(self, wanted: np.ndarray, theta: Floats, jacobian: Floats) -> np.ndarray:
+        """Take the wanted points if they are as likely, and say which were taken."""
+        solutions = self.solutions
+        wanted = wanted & (self._outside(theta) <= self._outside(self.theta))
+        wanted &= np.isfinite(theta).all(axis=1)
+        wanted &= [each.limit is None for each in solutions.verdicts[self.samples]]
+        if wanted.any():
+            part, old = self.problem.select(wanted), self.theta[wanted]
+            (before, _, hessian), after = part.jets(old), part.jets(theta[wanted])[0]
+            rounding = 1e-14 * (abs(old) * np.sqrt(abs(hessian.diagonal(0, 1, 2)))).sum(axis=1)
+            wanted[wanted] = abs(after - before) <= margin(before) + rounding
+            samples, width = self.samples[wanted], theta.shape[1]
+            matrix = np.broadcast_to(jacobian, (len(theta), width, width))[wanted]
+            covariance = (
+                matrix @ unpacked(solutions.triangle[samples], width) @ matrix.swapaxes(1, 2)
+            )
+            solutions.theta[samples], solutions.triangle[samples] = (
+                theta[wanted],
+                packed(covariance),
+            )
+        return wanted
+
+    def _choose_signs(self, component: Component) -> None:
+        """A width takes the sign of its start, or is positive. The height may turn with it."""
+        for knob in component.knobs:
+            if knob.kind not in ("sharpness", "slope"):
+                continue
+            position = self.model.positions[knob.leaf]
+            size = component.size if isinstance(component, Pulse) else None
+            for leaves in ([knob.leaf], [knob.leaf, size]):
+                signs = np.where(self.records.signal.flags([*leaves]), -1.0, 1.0)
+                wrong = (self.theta[:, position] < 0) != (self.starts[position] < 0)
+                if wrong.any():
+                    self._move(wrong, self.theta * signs, np.diag(signs))
+
+    def _exchange(self, first: Component, second: Component) -> bool:
+        """Put two components in the order of their starts, else of frequency or location."""
+        own = [k for k in first.positions if k not in second.positions]
+        other = [k for k in second.positions if k not in first.positions]
+        sought = [k for k in own if self.records.signal.sought[k]]
+        if len(own) != len(other) or not sought:
+            return False
+        theta, order = self.theta, np.arange(len(self.starts))
+        order[own + other] = other + own
+        key = [sought[0], order[sought[0]]]
+        misses = [
+            np.nansum((x - self.starts)[:, key] ** 2, axis=1) for x in (theta, theta[:, order])
+        ]
+        ranks = theta[:, key]
+        if isinstance(first, Tone) and isinstance(second, Tone):
+            slope = function(
+                self.model, (derivative(first.rate, self.model.parameters[key[0]].leaf), first.rate)
+            )(theta)
+            ranks = ranks * np.sign(slope[:, :1] * slope[:, 1:] * theta[:, key[:1]])
+        is_reversed = (ranks[:, 0] > ranks[:, 1]) == (key[0] < key[1])
+        wanted = np.where(misses[0] == misses[1], is_reversed, misses[1] < misses[0])
+        return bool(self._move(wanted, theta[:, order], np.eye(len(order))[order]).any())
+
+    def _choose_alias(self, tone: Tone) -> None:
+        records, theta = self.records, self.theta
+        low, high = records.remember((Twins, tone), lambda: self._usual_ranges(tone))
+        if not len(tone.leaves) or ((theta > low) & (theta < high)).all():
+            return
+        rate, *parts = function(self.model, tone.coordinates)(theta).T
+        gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
+        pending, origin = np.isfinite(rate), records.sampling(tone.time).first
+        for mirror, shift in self._aliases(tone, rate):
+            # An alias agrees with the tone at the first time, and so at all of them.
+            turns = np.exp(-1j * origin * np.outer([line.ratio for line in tone.lines], shift))
+            moved = np.where(mirror < 0, gains.conj(), gains) * turns
+            twin = self._with_gains(tone, theta, mirror * rate + shift, moved)
+            stays = (
+                (abs(twin - theta) <= 1e-9 * abs(theta)).all(axis=1) & (shift == 0) & (mirror > 0)
+            )
+            pending &= ~stays
+            if not pending.any():
+                return
+            jacobian = self._jacobian(tone, theta, twin, mirror, turns)
+            pending &= ~self._move(pending, twin, jacobian)
+
+    def _usual_ranges(self, tone: Tone) -> tuple[Floats, Floats]:
+        """A box in which a tone is already as it should be reported."""
+        low, high = self.problem.lower[0].copy(), self.problem.upper[0].copy()
+        own, positions = self.records.signal.flags([*tone.leaves]), self.model.positions
+        low[~own], high[~own] = -np.inf, np.inf
+        is_delayed = any(x.phase is not None and not x.turn_rate for x in tone.lines)
+        if is_delayed or len(tone.rate.inputs) > 1 or not np.isnan(self.starts[own]).all():
+            return high, low
+        ranges = {}
+        for line in tone.lines:
+            if line.phase is not None and line.turn_rate:
+                half = np.pi / abs(line.turn_rate)
+                ranges[line.phase] = -half, half
+                if line.size is not None:
+                    ranges[line.size] = 0, np.inf
+        if tone.frequency is not None:
+            nyquist = self.records.sampling(tone.time).nyquist
+            rates = np.array([-nyquist if self.records.signal.is_complex else 0, nyquist])
+            gains = [1.0, 1.0, 0.0] * len(tone.lines)
+            ends = tone.placed(self.theta[[0, 0]], rates, 0.0, *gains)[:, positions[tone.frequency]]
+            ranges[tone.frequency] = ends.min(), ends.max()
+        for leaf, (bottom, top) in ranges.items():
+            k = positions[leaf]
+            low[k], high[k] = max(low[k], bottom), min(high[k], top)
+        return low, high
+
+    def _aliases(self, tone: Tone, rate: Floats) -> list[tuple[Floats, Floats]]:
+        """The maps ±rate + shift that may give the same signal, the best for each sample first."""
+        same = np.ones_like(rate), np.zeros_like(rate)
+        if tone.frequency is None:
+            return [same]
+        records, theta = self.records, np.nan_to_num(self.theta[0], nan=1)
+        sampling, position = records.sampling(tone.time), self.model.positions[tone.frequency]
+        low, high = rate_bounds(records, tone, theta)
+        goal = 0 if records.signal.is_complex else sampling.nyquist / 2
+        if not np.isnan(self.starts[position]):
+            theta[position] = self.starts[position]
+            goal = function(self.model, (tone.rate,))(theta[None])[0, 0]
+        elif not records.signal.is_complex:
+            theta[position] = 1
+            goal *= np.sign(function(self.model, (tone.rate,))(theta[None])[0, 0])
+        goal, period = min(max(goal, low), high), 2 * sampling.nyquist * sampling.is_even
+        options = [same]
+        for mirror in (1,) if records.signal.is_complex else (1, -1):
+            nearest = np.round((goal - mirror * rate) / (period or 1))
+            options += [
+                (mirror * same[0], (nearest + k) * period) for k in ((0, -1, 1) if period else (0,))
+            ]
+        mirrors, shifts = np.array(options).swapaxes(0, 1)
+        rates = mirrors * rate + shifts
+        misses = np.where((rates < low) | (rates > high), np.inf, abs(rates - goal))
+        order = misses.argsort(axis=0, kind="stable")
+        return list(zip(*(np.take_along_axis(x, order, 0) for x in (mirrors, shifts)), strict=True))
+
+    def _with_gains(self, tone: Tone, theta: Floats, rate: Floats, gains: np.ndarray) -> Floats:
+        """The parameters of a tone, with each line's sign and phase chosen."""
+        aims = theta.copy()
+        for line in tone.lines:
+            if line.phase is not None:
+                aims[:, self.model.positions[line.phase]] = self._phase_aim(line, rate)
+        twins = [
+            tone.placed(
+                aims, rate, 0.0, *(x for gain in gains for x in (sign, gain.real, gain.imag))
+            )
+            for sign in (1.0, -1.0)
+        ]
+        for line in tone.lines:
+            own = [self.model.positions[leaf] for leaf in line.leaves]
+            lower, upper, starts = (
+                self.problem.lower[:, own],
+                self.problem.upper[:, own],
+                self.starts[own],
+            )
+            broken = [((x[:, own] < lower) | (x[:, own] > upper)).sum(axis=1) for x in twins]
+            # The start of the size decides, or else that of the phase.
+            given = np.flatnonzero(~np.isnan(starts))[:1]
+            misses = [abs(x[:, own] - starts)[:, given].sum(axis=1) for x in twins]
+            flipped = np.where(broken[0] == broken[1], misses[1] < misses[0], broken[1] < broken[0])
+            twins[0][:, own] = np.where(flipped[:, None], twins[1][:, own], twins[0][:, own])
+        return twins[0]
+
+    def _phase_aim(self, line: Line, rate: Floats) -> Floats:
+        """The middle of the turn in which a phase is reported."""
+        assert line.phase is not None
+        k = self.model.positions[line.phase]
+        low, high = self.problem.lower[:, k], self.problem.upper[:, k]
+        half = np.minimum(np.pi / abs(line.turn_rate or line.ratio * rate), (high - low) / 2)
+        return np.clip(np.nan_to_num(self.starts[k]), low + half, high - half)
+
+    def _jacobian(
+        self, tone: Tone, theta: Floats, twin: Floats, mirror: Floats, turns: np.ndarray
+    ) -> Floats:
+        """How the twin moves with the estimate, given that their rates and gains are tied."""
+        leaves, width = [each.leaf for each in self.model.parameters], theta.shape[1]
+        slopes = function(
+            self.model, tuple(derivative(x, leaf) for x in tone.coordinates for leaf in leaves)
+        )
+        before, after = (
+            np.nan_to_num(slopes(x).reshape(len(theta), -1, width)) for x in (theta, twin)
+        )
+        before[:, ::2] *= mirror[:, None, None]
+        gains = (before[:, 1::2] + 1j * before[:, 2::2]) * turns.T[..., None]
+        before[:, 1::2], before[:, 2::2] = gains.real, gains.imag
+        own = self.records.signal.flags([*tone.leaves])
+        # Rates and gains have different units, as have the parameters.
+        rows = np.ones(after.shape[:2])
+        rows[:, 1:] = np.linalg.norm(after[:, 1:, own], axis=2).max(axis=1, keepdims=True)
+        columns = np.linalg.norm(after[..., own] / rows[..., None], axis=1, keepdims=True)
+        scaled = np.nan_to_num(after[..., own] / rows[..., None] / columns)
+        jacobian = np.tile(np.eye(width), (len(theta), 1, 1))
+        change = np.linalg.pinv(scaled) @ ((before - after * ~own) / rows[..., None])
+        jacobian[:, own] = change / columns.swapaxes(1, 2)
+        return jacobian
