@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from .api.fit import Fit
     from .api.fits import Fits
     from .api.fitting import fit, fit_many
+    from .api.function import Likelihood
     from .api.storage import load
     from .api.study import study
     from .data import read
     from .inference.bound import crlb
     from .inference.simulate import simulate
-    from .model.function import Likelihood
 
 __all__ = [
     "DataError", "Error", "Fit", "FitError", "Fits", "Likelihood", "ModelError", "compare", "crlb",
@@ -27,7 +27,7 @@ __all__ = [
 _HOMES = {
     "Fit": "api.fit",
     "Fits": "api.fits",
-    "Likelihood": "model.function",
+    "Likelihood": "api.function",
     "compare": "api.comparison",
     "crlb": "inference.bound",
     "derive": "algebra",

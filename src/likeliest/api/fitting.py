@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..data import as_batch, as_table
-from ..fitting import fit_batch, fit_table
+from ..errors import ModelError
+from ..fitting import fit_batch, fit_table, solve_one
 from ..solver import capped
 from .fit import Fit
 from .fits import Fits
+from .function import Likelihood
 
 
 def fit(
-    model: str,
+    model: str | Likelihood,
     data: Any,
     start: Mapping[str, float] | None = None,
     fixed: Mapping[str, float] | None = None,
@@ -33,6 +35,10 @@ def fit(
     if threads is not None:
         with capped(threads):
             return fit(model, data, start, fixed, weights, missing)
+    if isinstance(model, Likelihood):
+        if weights is not None or missing != "error":
+            raise ModelError("A `Likelihood` applies its own weights, and drops its own rows.")
+        return Fit(solve_one(model.problem(data, start, fixed)))
     return Fit(fit_table(model, as_table(data), start, fixed, weights, missing))
 
 

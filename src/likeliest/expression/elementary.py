@@ -87,7 +87,11 @@ def _power(base: Expr, exponent: Expr) -> Expr:
 
 
 def _power_partials(result: Expr, base: Expr, exponent: Expr) -> list[Expr]:
-    return [exponent * base ** (exponent - 1), where(equal(base, 0), 0, result * log(base))]
+    by_base = exponent * base ** (exponent - 1)
+    if exponent.op is not NUMBER or 0 < exponent.value < 1:
+        # A base of 0, such as a dose, stays 0 as its scale moves. The slope there may be infinite.
+        by_base = where(equal(base, 0), equal(exponent, 1), by_base)
+    return [by_base, where(equal(base, 0), 0, result * log(base))]
 
 
 POWER = Op("power", _power, _power_partials, fold=math.pow)

@@ -111,7 +111,7 @@ class Burr(Family):
 
     def log_pdf(self, x: Expr) -> Expr:
         c, k, y = self.c, self.k, log_ratio(x, self.scale)
-        return log(c * k) - log(self.scale) + (c - 1) * y - (k + 1) * softplus(c * y)
+        return log(c * k) - log(self.scale) - y - softplus(-(c * y)) - k * softplus(c * y)
 
     def log_tails(self, x: Expr) -> Tails:
         z = self.c * log_ratio(x, self.scale)

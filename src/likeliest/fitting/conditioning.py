@@ -17,7 +17,8 @@ from .smoothing import ascend
 def climb_orthogonalised(problem: Problem) -> Climbs | None:
     """Fit one sample on columns at right angles to each other, and carry the result back."""
     model = problem.model
-    if not Predictors(model).terms or (model.noise and model.noise.is_series):
+    is_series = model.noise and model.noise.is_series
+    if is_series or not model.covariates or not Predictors(model).terms:
         return None
     likelihood = wide_likelihood_of(model, problem.likelihood.weighted)
     problem, predictors = problem.alone(0, likelihood).with_starts(), likelihood.predictors

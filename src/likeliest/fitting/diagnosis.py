@@ -4,15 +4,19 @@ import numpy as np
 
 from ..errors import DataError, Error, FitError, listing
 from ..kernel import Floats
-from ..likelihood.row import row_is_valid
+from ..likelihood.function import Opaque
+from ..likelihood.row import has_barrier, row_is_valid
 from ..model.checks import first_fault
 from ..model.leaves import has_unknowns
 from ..model.wrappers import Mixture
-from ..solver.native.layout import FLAT, STALLED
+from ..solver.native.layout import FLAT, RAN_OFF, STALLED
 from .climbs import Climbs
 from .problem import Problem
+from .rounding import is_exact_fit
 from .scatter import perturbed_starts
 from .scores import row_loglik, row_scores
+
+_LARGEST = 1e140
 
 
 def data_fault(problem: Problem) -> Error:
@@ -41,50 +45,55 @@ def _counted(problem: Problem) -> np.ndarray | slice:
     return slice(None) if problem.weights is None else problem.weights > 0
 
 
-def hopeless(problem: Problem) -> FitError | None:
+def hopeless(problem: Problem) -> Error | None:
     """A cause that no further search can mend."""
-    response, counted = problem.model.response, _counted(problem)
-    if problem.model.noise and problem.model.noise.is_complex:
-        return unidentified(problem)
-    x, censored, *ends = problem.values.formulas(
-        [response.typical, response.is_censored, *response.ends]
-    )[:, counted]
+    model, response = problem.model, problem.model.response
+    if isinstance(model.distribution, Opaque):
+        return None
+    if model.noise and model.noise.is_complex:
+        return _unidentified(problem)
+    formulas = [response.typical, response.is_censored, *response.ends]
+    x, censored, *ends = problem.values.formulas(formulas)[:, _counted(problem)]
     if censored.all() and (np.isinf(ends[0]).all() or np.isinf(ends[1]).all()):
         return FitError("Every row is censored on the same side, so the likelihood has no maximum.")
     if len(x) == 1 and problem.sizes[0] <= 1:
         return FitError("A single value is too few for this model: its likelihood has no maximum.")
-    if x.min() == x.max() and not problem.model.covariates:
+    size = abs(x).max()
+    if size and not 1 / _LARGEST < size < _LARGEST:
+        return DataError(
+            f"The largest value of {listing(model.columns[:1])} is {size:.3g}, and variances of that "
+            f"size overflow. Change its unit, to between {1 / _LARGEST:g} and {_LARGEST:g}."
+        )
+    if x.max() - x.min() <= 1e-15 * size and not model.covariates:
         return FitError(
             f"The data is constant (every value is {x[0]:.15g}), so the likelihood has no maximum."
         )
-    return unidentified(problem)
+    return _unidentified(problem)
 
 
-def unidentified(problem: Problem) -> FitError | None:
+def _unidentified(problem: Problem) -> FitError | None:
     """Look for a direction in which no row's likelihood changes, at points in general position."""
     free = np.flatnonzero(problem.lower[0] < problem.upper[0])
+    if not len(free) or has_barrier(problem.model):
+        return None
     directions = []
     for theta in _general_points(problem):
-        scores = row_scores(problem, theta)[_counted(problem)][:, free]
-        direction = _null_direction(scores)
+        direction = _null_direction(row_scores(problem, theta)[_counted(problem)][:, free])
         if direction is None:
             return None
-        directions.append(direction)
-    directions = [each for each in directions if each.any()]
+        directions += [direction] if direction.any() else []
     if not directions:
         return None
-    involved = (
-        free[np.min(directions, axis=0) > 1e-5]
-        if len(directions) > 1
-        else free[directions[0] > 1e-5]
-    )
+    involved = free[np.min(directions, axis=0) > 1e-5]
     names = listing(problem.model.names[k] for k in involved)
     if problem.sizes[0] < len(free):
         cause = f"{problem.sizes[0]:g} rows are too few for {len(free)} parameters"
     elif len(involved) == 1:
-        cause = f"{names} has no smooth effect on the likelihood of any row"
+        cause = f"a small change in {names} changes the likelihood of no row"
     else:
-        cause = f"the data cannot tell {names} apart, as when columns are collinear"
+        cause = f"the data cannot tell {names} apart"
+        if problem.model.covariates:
+            cause += ", as when columns are collinear or share a huge offset"
     return FitError(
         f"The parameters are not identifiable: {cause}. Fix one of them, or simplify the model."
     )
@@ -95,14 +104,13 @@ def _general_points(problem: Problem) -> Floats:
     start, moved = problem.starts[0, 0], perturbed_starts(problem)[0, :2]
     if not problem.likelihood.is_curved and not isinstance(problem.model.family, Mixture):
         moved = np.where(start == 0, 0, moved)  # a slope of any size could saturate a link
-    points = np.where(
-        problem.lower[0] < problem.upper[0], start + 0.1 * (moved - start), problem.lower[0]
-    )
-    return points
+    lower, upper = problem.lower[0], problem.upper[0]
+    with np.errstate(invalid="ignore"):
+        return np.where(lower < upper, start + 0.1 * (moved - start), lower)
 
 
 def _null_direction(scores: Floats) -> Floats | None:
-    """Each parameter's share in the null space; all 0 if the scores are not finite; None if there is none."""
+    """Each parameter's share in the null space, if any. All 0 where the scores are not finite."""
     if isinstance(scores, np.ndarray):
         if not np.isfinite(scores).all():
             return np.zeros(scores.shape[1])
@@ -124,49 +132,45 @@ def _null_direction(scores: Floats) -> Floats | None:
 
 def explain(problem: Problem, climbs: Climbs) -> Error:
     """The cause, from where the highest climb went."""
-    model = problem.model
+    model, ending = problem.model, climbs.stray_ending[0]
     if climbs.stray_loglik[0] == -np.inf:
         return _infeasible(problem)
     theta, free = climbs.stray[0], problem.lower[0] < problem.upper[0]
-    drift = _drift(problem, theta, free)
-    rows = problem.values.formulas([row_loglik(model)], theta)[0][_counted(problem)]
-    can_be_certain = model.distribution.discrete or model.response.kind != "exact"
-    if can_be_certain and (certain := int((abs(rows) < 1e-7).sum())) and model.covariates:
-        kind = "complete" if certain == len(rows) else "partial"
-        return FitError(
-            f"There is {kind} separation: the covariates predict {certain:,} of {len(rows):,} rows "
-            f"perfectly, so the likelihood has no maximum{drift}."
-        )
-    if reason := model.distribution.unbounded:
-        return FitError(f"No maximum was found: {reason}, and these data have none.")
-    if (
-        not model.distribution.discrete
-        and model.covariates
-        and np.median(rows) > _exact_fit_level(problem)
-    ):
+    drift, point = _drift(problem, theta, free), _point(problem, theta, free)
+    if separation := _separation(problem, theta):
+        return FitError(f"{separation}, so the likelihood has no maximum{drift}.")
+    if is_exact_fit(problem, theta):
         return FitError(
             "The model fits the data exactly, so the likelihood grows without limit as the noise goes to 0."
         )
-    if climbs.stray_ending[0] == STALLED:
+    if isinstance(model.family, Mixture) and ending in (FLAT, RAN_OFF):
         return FitError(
-            "No maximum was verified: the search stopped against a corner, a jump or the edge of an "
-            f"argument's range, at {_point(problem, theta, free)}. Bound the parameters, or give a `start`."
+            f"The mixture is not identifiable: components coincide or vanish, at {point}. The data "
+            "support fewer components."
+        )
+    if reason := model.distribution.unbounded:
+        return FitError(f"No maximum was found: {reason}, and these data have none.")
+    if ending == STALLED and not drift:
+        return FitError(
+            "No maximum was verified: the search stopped against a corner, a jump or the edge of "
+            f"an argument's range, at {point}. Bound the parameters, or give a `start`."
         )
     if drift:
         return FitError(f"The likelihood has no maximum: it keeps rising{drift}.")
-    flat = "is flat in some direction" if climbs.stray_ending[0] == FLAT else "was still rising"
-    return FitError(
-        f"No maximum was verified: the likelihood {flat} at {_point(problem, theta, free)}. Try a `start`."
-    )
+    state = "is flat in some direction" if ending == FLAT else "was still rising"
+    return FitError(f"No maximum was verified: the likelihood {state} at {point}. Try a `start`.")
 
 
-def _exact_fit_level(problem: Problem) -> float:
-    """The log-density of noise at the rounding of the response."""
-    if problem.model.noise and problem.model.noise.is_complex:
-        return 50.0
-    return -np.log(
-        1e-13 * abs(problem.values.column(problem.model.response.typical)).max() + 1e-300
-    )
+def _separation(problem: Problem, theta: Floats) -> str | None:
+    """A climb that has made some rows certain has found a direction that separates them."""
+    model = problem.model
+    if not model.covariates or not (model.distribution.discrete or model.response.kind != "exact"):
+        return None
+    rows = problem.values.formulas([row_loglik(model)], theta)[0][_counted(problem)]
+    if not (certain := int((abs(rows) < 1e-7).sum())):
+        return None
+    kind = "complete" if certain == len(rows) else "partial"
+    return f"There is {kind} separation: the covariates predict {certain:,} of {len(rows):,} rows perfectly"
 
 
 def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
@@ -176,9 +180,11 @@ def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
     for k in np.flatnonzero(free):
         name, rising = problem.model.names[k], theta[k] > start[k]
         end = upper[k] if rising else lower[k]
-        if (np.isfinite(end) and abs(end - theta[k]) < 1e-3 * abs(end - start[k])) or (
-            np.isinf(end) and abs(theta[k]) > 10 * max(abs(start[k]), 0.1)
-        ):
+        if np.isfinite(end):
+            has_run = abs(end - theta[k]) < 1e-3 * abs(end - start[k])
+        else:
+            has_run = abs(theta[k]) > 10 * max(abs(start[k]), 0.1)
+        if has_run and not problem.model.parameters[k].period:
             clauses.append(f"`{name}` goes to {end:g}")
     return " as " + ", ".join(clauses[:6]) if clauses else ""
 
@@ -189,6 +195,8 @@ def _point(problem: Problem, theta: Floats, free: np.ndarray) -> str:
 
 def _infeasible(problem: Problem) -> Error:
     model, fixed = problem.model, problem.lower[0] == problem.upper[0]
+    if isinstance(model.distribution, Opaque):
+        return FitError("The log-likelihood is not finite at the start, or near it.")
     if (crossed := problem.lower[0] > problem.upper[0]).any():
         return DataError(
             f"Within its bounds, `{model.names[crossed.argmax()]}` leaves some of the data outside the support."

@@ -7,9 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from ..expression import Expr, lift, symbol, walk
-from ..families import Edge
-from ..kernel import Floats, Program
+from ..expression.tree import NUMBER
+from ..families import Edge, Start
+from ..kernel import Floats, Program, evaluate
 from ..model import Model
+from ..special.inverses import solved_for
 from .climbs import Climbs, packed, unpacked
 from .problem import Problem
 from .solutions import Solutions, Verdict
@@ -41,51 +43,53 @@ class Limit:
 
 @lru_cache(maxsize=256)
 def limits_of(model: Model) -> list[Limit]:
-    """The family's edges that this model can reach: those whose arguments are parameters used nowhere else."""
+    """The family's edges that this model can reach by parameters which do nothing else."""
     arguments = {each.name: each.value for each in model.distribution.arguments}
-
-    def is_own(name: str) -> bool:
-        value = arguments[name]
-        others = [each for key, each in arguments.items() if key != name]
-        return (
-            not value.args
-            and not value.per_row
-            and value in model.positions
-            and value not in walk(others)
-        )
-
     found = []
     for edge in model.distribution.edges():
-        if all(map(is_own, edge.limits)):
-            values = {arguments[name].value: limit for name, limit in edge.limits.items()}
-            low_high = (model.bounds.get(name, (-np.inf, np.inf)) for name in values)
-            if all(
-                low <= limit <= high
-                for (low, high), limit in zip(low_high, values.values(), strict=True)
-            ):
-                kept = {name: ends for name, ends in model.bounds.items() if name not in values}
-                found.append(
-                    Limit(replace(model, distribution=edge.becomes, bounds=kept), values, edge)
-                )
+        moves = _by_parameter(model, edge.limits)
+        others = walk(value for name, value in arguments.items() if name not in edge.limits)
+        if len(moves) < len(edge.limits) or not moves.keys().isdisjoint(others):
+            continue
+        values = {leaf.value: _number(limit) for leaf, limit in moves.items()}
+        ends = {name: model.bounds.get(name, (-np.inf, np.inf)) for name in values}
+        if all(ends[name][0] <= value <= ends[name][1] for name, value in values.items()):
+            # A parameter that is a whole argument takes a new role there, and a new domain.
+            whole = [name for name in values if symbol(name) in arguments.values()]
+            bounds = {name: each for name, each in model.bounds.items() if name not in whole}
+            found.append(
+                Limit(replace(model, distribution=edge.becomes, bounds=bounds), values, edge)
+            )
     return found
+
+
+def _number(formula: Expr) -> float:
+    return formula.value if formula.op is NUMBER else evaluate([formula], {}).item()
+
+
+def _by_parameter(model: Model, targets: Start) -> dict[Expr, Expr]:
+    """For each argument that one parameter alone decides, its value that meets the target."""
+    solved = {}
+    for argument in model.distribution.arguments:
+        inputs, target = argument.value.inputs, lift(targets.get(argument.name, 0))
+        if (
+            argument.name in targets
+            and len(inputs) == 1
+            and not (argument.value.per_row or target.per_row)
+        ):
+            (leaf,) = inputs
+            if (value := solved_for(leaf, argument.value, target)) is not None:
+                solved[leaf] = value
+    return solved
 
 
 @lru_cache(maxsize=256)
 def _way_back(model: Model, limit: Limit) -> tuple[list[int], Program, list[int]]:
-    """The parameters that leave a limit, a kernel for their values, and the parameters it reads."""
-    arguments = {each.name: each.value for each in model.distribution.arguments}
-    moved: dict[Expr, Expr] = {
-        arguments[name]: lift(value)
-        for name, value in limit.edge.inside(_DISTANCE).items()
-        if arguments[name] in model.positions and not lift(value).per_row
-    }
+    """The parameters that leave a limit, a kernel for their values, and those that it reads."""
+    moved = _by_parameter(model, limit.edge.inside(_DISTANCE))
     read = [leaf for leaf in walk(moved.values()) if leaf in model.positions]
     program = Program(list(moved.values()), [_DISTANCE, *read], [])
-    return (
-        [model.positions[leaf] for leaf in moved],
-        program,
-        [model.positions[leaf] for leaf in read],
-    )
+    return [model.positions[x] for x in moved], program, [model.positions[x] for x in read]
 
 
 def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:

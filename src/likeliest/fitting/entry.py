@@ -12,9 +12,11 @@ from ..kernel import Floats
 from ..likelihood import likelihood_of
 from ..model import Model, Values, model_for
 from ..model.checks import missing_rows
+from ..model.normalisation import check_normalised
 from ..solver import Indices
 from .problem import Problem, pose
 from .request import request_for
+from .scatter import perturbed_starts
 from .search import solve
 from .solutions import Solution, Solutions
 
@@ -26,8 +28,11 @@ def fit_table(
     weights: Any = None, missing: str = "error",
 ) -> Solution:  # fmt: skip
     """One fit. A failure raises its error."""
-    problem = problem_for(text, table, None, start, fixed, weights, missing)
-    solution = solve(problem)[0]
+    return solve_one(problem_for(text, table, None, start, fixed, weights, missing))
+
+
+def solve_one(problem: Problem) -> Solution:
+    solution = _checked(solve(problem))[0]
     if (error := solution.verdict.error) is not None:
         raise error(solution.verdict.message + problem.model.near_misses())
     return solution
@@ -37,7 +42,23 @@ def fit_batch(
     text: str, batch: Batch, start: Numbers = None, fixed: Numbers = None,
     weights: Any = None, missing: str = "error",
 ) -> Solutions:  # fmt: skip
-    return solve(problem_for(text, batch.table, batch.offsets, start, fixed, weights, missing))
+    problem = problem_for(text, batch.table, batch.offsets, start, fixed, weights, missing)
+    return _checked(solve(problem))
+
+
+def _checked(solutions: Solutions) -> Solutions:
+    """A user's density must add up to 1 at the estimate; with none, that may be why."""
+    problem = solutions.problem
+    if problem.model.is_custom and len(sound := np.flatnonzero(problem.survey[:, -1] == 0)):
+        sample = max(sound[:100], key=lambda k: np.isfinite(solutions.loglik[k]))
+        alone, theta = problem.alone(sample), solutions.theta[sample]
+        if not np.isfinite(solutions.loglik[sample]):
+            alone = alone.with_starts()
+            theta = np.where(alone.request.is_fixed, alone.lower[0], perturbed_starts(alone)[0, 0])
+            if not np.isfinite(alone.jets(theta[None])[0][0]):
+                return solutions
+        check_normalised(problem.model, theta, alone.table)
+    return solutions
 
 
 def problem_for(

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..kernel import Floats
 from ..model.wrappers import Mixture
+from . import signals
 from .climbs import Climbs, margin
 from .problem import Problem, wants_pilot
 from .scatter import scattered_starts
@@ -29,20 +30,33 @@ class _Round(NamedTuple):
 
 
 def explore(problem: Problem) -> Climbs:
-    likelihood, unknown = problem.likelihood, problem.request.is_unknown
+    likelihood, request = problem.likelihood, problem.request
+    if likelihood.is_curved and signals.scanned(likelihood, request):
+        return signals.scan(problem)
     if wants_pilot(likelihood, problem.rows):
         if (starts := _pilot_maxima(problem)).size and (climbs := ascend(problem, starts)).found[0]:
             return climbs
         problem = problem.with_starts()
     if not likelihood.is_curved and problem.model.distribution.single_peak:
         return ascend(problem)
-    if likelihood.is_curved and not unknown[likelihood.nonlinear].any():
-        climbs = ascend(problem, steps=_DIRECT_STEPS)
-        if len(wandering := np.flatnonzero(~climbs.found)):
-            part = problem.select(wandering)
-            climbs.absorb(_search(part, ascend(part), ~problem.request.is_fixed), wandering)
-        return _search(problem, climbs, unknown)
-    return _search(problem, ascend(problem), unknown)
+    if likelihood.is_curved and not np.count_nonzero(request.is_unknown & likelihood.nonlinear):
+        return _search(problem, _from_the_users_start(problem), request.is_unknown)
+    return _search(problem, ascend(problem), request.is_unknown)
+
+
+def _from_the_users_start(problem: Problem) -> Climbs:
+    """The start chooses the maximum of a curve, unless the way from it is long or leads nowhere."""
+    climbs = ascend(problem, steps=_DIRECT_STEPS)
+    if not len(wandering := (climbs.loglik == -np.inf).nonzero()[0]):
+        return climbs
+    part = problem.select(wandering)
+    further = ascend(part)
+    if not signals.scanned(problem.likelihood, problem.request, ignore_starts=True):
+        _search(part, further, ~problem.request.is_fixed)
+    elif len(lost := np.flatnonzero(~further.found)):
+        further.absorb(signals.scan(part.select(lost), ignore_starts=True), lost)
+    climbs.absorb(further, wandering)
+    return climbs
 
 
 def _search(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Climbs:

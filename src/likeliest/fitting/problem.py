@@ -148,7 +148,7 @@ def pose(
 ) -> Problem:  # fmt: skip
     """Survey the samples at `spans`, or the whole table as one."""
     spans = np.array([(0, table.rows)]) if spans is None else spans
-    rows = Rows(likelihood.read(Values(likelihood.model, table, spans[:, 0]), weights), spans)
+    rows = likelihood.rows(Values(likelihood.model, table, spans[:, 0]), weights, spans)
     survey = likelihood.survey(rows, request.values, not wants_pilot(likelihood, rows))
     problem = Problem(likelihood, request, table, weights, rows, survey)
     return problem.holding(request.is_fixed, request.values) if request.fixes_any else problem

@@ -5,6 +5,7 @@ from itertools import chain
 import numpy as np
 
 from ..errors import FitError
+from . import signals
 from .canonical import mark_irregular, wrap_angles
 from .climbs import Climbs, margin
 from .conditioning import climb_orthogonalised
@@ -13,6 +14,7 @@ from .edges import Candidate, bound_candidates, limit_candidates, limits_of
 from .explore import explore
 from .labels import order_components
 from .problem import Problem
+from .rounding import climb_on_rounding, is_exact_fit
 from .scatter import perturbed_starts, scattered_starts
 from .smoothing import ascend
 from .solutions import Solutions
@@ -50,6 +52,7 @@ def _solve(problem: Problem, thorough: bool) -> Solutions:
             solutions.put(doubtful, _careful(part, climbs.select(doubtful), thorough))
     wrap_angles(solutions)
     order_components(solutions)
+    signals.settle(solutions)
     mark_irregular(solutions)
     return solutions
 
@@ -92,6 +95,9 @@ def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, list[int]]:
         height, samples = edge.solutions.loglik[chosen], edge.samples[chosen]
         wins = height + 0.01 * margin(height) > solutions.loglik[samples]
         solutions.put(samples[wins], edge.solutions, chosen[wins])
+    if problem.likelihood.is_curved and (limit := signals.edge(problem, climbs)):
+        wins = limit.loglik > solutions.loglik + margin(limit.loglik)
+        solutions.put(wins, limit, wins)
     if problem.model.distribution.unbounded:
         unsettled = solutions.loglik == -np.inf
     else:
@@ -118,6 +124,10 @@ def _rescue(problem: Problem, climbs: Climbs) -> None:
     ):
         return
     can_go_on = climbs.stray_loglik[0] > -np.inf and not problem.likelihood.is_kinked
+    if can_go_on and is_exact_fit(problem, climbs.stray[0]):
+        if rounded := climb_on_rounding(problem, climbs.stray[0]):
+            climbs.table[:] = rounded.table
+        return
     if can_go_on and is_done(problem.climb(climbs.stray, steps=1000, pivot=1e-14)):
         return
     if problem.rows.is_long and can_go_on:

@@ -1,18 +1,15 @@
 """Simulated data, in the shape that `fit` and `fit_many` take."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from .. import special
 from ..data import Table, as_table
 from ..errors import DataError, Error, ModelError, listing
-from ..expression import Expr, column, exp, expm1, log, log1p, sqrt, tree, walk
-from ..expression.elementary import LOG, POWER
+from ..expression import Expr, column, walk
 from ..kernel import Floats, evaluate
 from ..model import Model, Values
 from ..model.leaves import Part, source
@@ -20,22 +17,12 @@ from ..model.model import sources
 from ..model.template import compute
 from ..solver.threads import capped, in_parallel
 from ..special.complex import IMAGINARY_UNIT
+from ..special.inverses import solved_for
 from .draws import Block, Sampler, blocks
 from .truth import Truth, truth, whole_number
 
 MOST_VALUES = 10**9
 _DRAWN = column(("drawn",))
-_INVERSES: dict[tree.Op, Callable[[Expr], Expr]] = {
-    tree.NEGATE: Expr.__neg__,
-    LOG: exp,
-    exp: log,
-    log1p: expm1,
-    expm1: log1p,
-    sqrt: lambda y: tree.where(y >= 0, y * y, math.nan),
-    special.log10: lambda y: 10**y,
-    special.logit: special.expit,
-    special.expit: special.logit,
-}
 
 
 def simulate(
@@ -152,33 +139,11 @@ def _solved(model: Model, unobserved: tuple[str, ...]) -> tuple[str, Expr]:
         )
     (name,) = unknown
 
-    def holds_it(part: Expr) -> bool:
-        return any(source(leaf) == name for leaf in part.inputs)
-
     if recorded is column(Part(name, False)) + IMAGINARY_UNIT * column(Part(name, True)):
         return name, _DRAWN
-    value, part = _DRAWN, recorded
-    while part is not column(name):
-        inside = [k for k, arg in enumerate(part.args) if holds_it(arg)]
-        undone = _undo(part, inside[0], value) if len(inside) == 1 else None
-        if undone is None:
-            raise ModelError(
-                f"The response cannot be solved for `{name}`, so it cannot be simulated. Give it "
-                "a name of its own, as in `y ~ ...`."
-            )
-        value, part = undone, part.args[inside[0]]
+    if (value := solved_for(column(name), recorded, _DRAWN)) is None:
+        raise ModelError(
+            f"The response cannot be solved for `{name}`, so it cannot be simulated. Give it a "
+            "name of its own, as in `y ~ ...`."
+        )
     return name, value
-
-
-def _undo(whole: Expr, side: int, value: Expr) -> Expr | None:
-    """The argument on this side that gives the operation this value."""
-    if whole.op in _INVERSES:
-        return _INVERSES[whole.op](value)
-    other = whole.args[side - 1]
-    return {
-        tree.ADD: value - other,
-        tree.SUBTRACT: other - value if side else value + other,
-        tree.MULTIPLY: value / other,
-        tree.DIVIDE: other / value if side else value * other,
-        POWER: log(value) / log(other) if side else value ** (1 / other),
-    }.get(whole.op)

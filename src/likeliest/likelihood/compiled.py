@@ -13,11 +13,11 @@ from ..kernel import Floats, Program
 from ..model import Model, Values
 from ..model.checks import all_hold, presence_checks, value_checks
 from ..model.leaves import WEIGHT
-from ..solver import Kernel, Rows
+from ..solver import Indices, Kernel, Rows
 from .chain import EXACT, inner_formulas, nonlinear_variables, row_jet
 from .kinks import SOFTNESS, corners, softened
-from .row import row_is_valid, support_penalty
-from .starts import bounds, given, parameter_starts, usable_rows
+from .row import has_barrier, row_is_valid, support_terms
+from .starts import bounds, given, parameter_starts, usable_rows, with_room
 from .sums import split
 
 
@@ -37,7 +37,7 @@ class Likelihood:
         self.scalar_model = self._scalar_model()
         self.row = self.scalar_model.response.log_likelihood(self.scalar_model.distribution)
         self._corners = corners(self.scalar_model, self.row, list(self.scalar_model.positions))
-        self.is_kinked = bool(self._corners)
+        self.is_kinked = bool(self._corners) or has_barrier(self.model)
         self.statistics: dict[Expr, Expr] = {SOFTNESS: ZERO} if self.is_kinked else {}
         self.columns: list[Expr] = []
         self.kernel = self._compile()
@@ -51,17 +51,18 @@ class Likelihood:
         row, *inner = softened(
             model, [self.row, *inner_formulas(model, variables)], self.row, variables
         )
-        summed, rest = split(row, sample)
+        support_by_row, support = support_terms(model, sample)
+        summed, rest = split(row + support_by_row, sample)
         valid = row_is_valid(model)
         penalty = where(valid, 0, math.nan)
-        summed, shared_penalty = self._through_statistics([summed, support_penalty(model, sample)])
+        (summed,) = self._through_statistics([summed + support])
         by_row = row_jet(rest, variables, inner)
         by_row[0] += penalty if valid.per_row else ZERO
         outputs = [
             self._total(each) + closed
             for each, closed in zip(by_row, jet(summed, variables), strict=True)
         ]
-        outputs[0] += shared_penalty + (ZERO if valid.per_row else penalty)
+        outputs[0] += ZERO if valid.per_row else penalty
         self._note_columns([*outputs, *self.statistics.values()])
         return Program(outputs, [*variables, EXACT, *self.statistics], self.columns)
 
@@ -114,6 +115,8 @@ class Likelihood:
 
     def start_formulas(self, guesses: Start) -> list[Expr]:
         sample = usable_rows(self.scalar_model, self.sample)
+        if has_barrier(self.model):
+            guesses = with_room(self.scalar_model, guesses, sample)
         return parameter_starts(self.scalar_model, guesses, sample, self._bounds)
 
     def program(self, outputs: Sequence[Expr], extra: Sequence[Expr] = ()) -> Program:
@@ -124,7 +127,7 @@ class Likelihood:
         starts = [self.start_formulas(each) for each in guesses]
         statistics = dict(self.statistics)
         if self.is_kinked:
-            sizes = add_up(map(abs, self._corners.values()))
+            sizes = add_up(map(abs, self._corners.values())) if self._corners else ONE
             first = self.start_formulas(self.guesses[0])
             at_start = dict(
                 zip((each.leaf for each in self.scalar_model.parameters), first, strict=True)
@@ -162,6 +165,9 @@ class Likelihood:
     def widened(self, starts: Floats, values: Floats) -> Floats:
         """Starts of the scalar model, as ours."""
         return starts
+
+    def rows(self, values: Values, weights: Floats | None, spans: Indices) -> Rows:
+        return Rows(self.read(values, weights), spans)
 
     def read(self, values: Values, weights: Floats | None) -> list[Floats]:
         """The numbers of the columns."""

@@ -6,7 +6,7 @@ from ..expression import ONE, Expr, add_up, column, factors, substitute, symbol,
 from ..expression.tree import ADD, SUBTRACT
 from ..families.noise import Previous, previous
 from ..model import Model
-from ..model.leaves import Codes, has_unknowns, is_factor, is_unknown
+from ..model.leaves import Codes, Predictor, has_unknowns, is_factor, is_unknown
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,6 @@ class Term:
         """The same term, one row earlier."""
         codes = None if self.codes is None else previous(self.codes)
         return Term(self.leaf, previous(self.multiplier), codes)
-
-
-@dataclass(frozen=True)
-class Predictor:
-    #: The name under which a kernel reads its value in each row.
-    index: int
 
 
 def _as_term(part: Expr) -> Term | None:

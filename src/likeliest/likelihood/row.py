@@ -1,12 +1,13 @@
-"""One row's log-likelihood, made safe to evaluate anywhere."""
+"""What keeps a climb where the model is a distribution that can produce the data."""
 
 import math
 
-from ..expression import ONE, ZERO, Expr, exp, where
+from ..expression import ONE, ZERO, Expr, add_up, exp, log, where
 from ..families import Domain, Sample
 from ..model import Model
-from ..model.leaves import has_unknowns
+from ..model.leaves import moves
 from ..special import expit, normal_cdf
+from .kinks import SOFTNESS
 from .starts import data_ends
 
 
@@ -20,22 +21,11 @@ def row_is_valid(model: Model) -> Expr:
         value = argument.value
         if (
             (value.args or value.per_row)
-            and value.inputs
+            and moves(value)
             and not _is_surely_in(value, argument.domain)
         ):
             valid &= argument.domain.holds(value)
-    if _is_attained(model) and _ends_vary(model):
-        x = model.response.recorded
-        valid &= model.response.is_censored | model.family.support.holds(x)
     return valid
-
-
-def support_penalty(model: Model, sample: Sample) -> Expr:
-    """-inf if an end of the support that all rows share has passed the data, else 0."""
-    if not _is_attained(model) or _ends_vary(model):
-        return ZERO
-    support, (first, last) = model.family.support, data_ends(model, sample)
-    return where((support.low <= first) & (last <= support.high), 0, -math.inf)
 
 
 def _is_surely_in(value: Expr, domain: Domain) -> bool:
@@ -46,12 +36,31 @@ def _is_surely_in(value: Expr, domain: Domain) -> bool:
     return domain.low == -math.inf and domain.high == math.inf
 
 
-def _is_attained(model: Model) -> bool:
+def _attained_ends(model: Model) -> list[tuple[int, Expr]]:
+    """The ends of the support that move and that a value may lie on: 0 for low, 1 for high."""
     support = model.family.support
     ends = (support.includes_low, support.low), (support.includes_high, support.high)
-    return any(included and has_unknowns(end) for included, end in ends)
+    return [(side, end) for side, (included, end) in enumerate(ends) if included and moves(end)]
 
 
-def _ends_vary(model: Model) -> bool:
-    support = model.family.support
-    return support.low.per_row or support.high.per_row
+def has_barrier(model: Model) -> bool:
+    """Whether an attained end is a formula. One that is a parameter has a plain bound."""
+    return any(end.args or end.per_row for _, end in _attained_ends(model))
+
+
+def support_terms(model: Model, sample: Sample | None) -> tuple[Expr, Expr]:
+    """What stops an attained end at the data: a term for each row, and one for the sample.
+
+    With no `sample`, all goes by row. The log-barrier fades as the search takes `SOFTNESS` to 0.
+    """
+    response, by_row, once = model.response, [], []
+    for side, end in _attained_ends(model):
+        if sample is None or end.per_row:
+            value = where(response.is_censored, response.ends[1 - side], response.recorded)
+        else:
+            value = data_ends(model, sample)[side]
+        slack = end - value if side else value - end
+        barrier = where(slack < math.inf, abs(SOFTNESS) * log(slack), 0)
+        term = barrier if has_barrier(model) else where(slack >= 0, ZERO, -math.inf)
+        (by_row if sample is None or end.per_row else once).append(term)
+    return add_up(by_row), add_up(once)

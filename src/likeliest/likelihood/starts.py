@@ -1,7 +1,7 @@
 """Starting values for the parameters, from a family's guesses at its arguments."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..expression import (
     INFINITY,
@@ -9,38 +9,25 @@ from ..expression import (
     ONE,
     ZERO,
     Expr,
-    Op,
     add_up,
     equal,
     exp,
     factors,
     lift,
-    log,
     maximum,
     minimum,
-    sqrt,
     substitute,
     symbol,
     terms,
     where,
 )
-from ..expression.elementary import LOG, POWER
+from ..expression.elementary import POWER
 from ..expression.tree import DIVIDE, MULTIPLY, NEGATE, NUMBER
 from ..families import Sample, Start
 from ..model import Model, Parameter
 from ..model.leaves import has_unknowns
 from ..model.wrappers import reachable
-from ..special import expit, log10, logit, normal_cdf, normal_quantile
-
-_INVERSES: dict[Op, Callable[[Expr], Expr]] = {
-    exp: log,
-    LOG: exp,
-    log10: lambda y: 10**y,
-    sqrt: lambda y: y**2,
-    expit: logit,
-    normal_cdf: lambda p: normal_quantile(p, 1 - p),
-    NEGATE: lambda y: -y,
-}
+from ..special.inverses import INVERSES
 
 
 def given(parameter: Parameter) -> Expr:
@@ -74,6 +61,17 @@ def bounds(model: Model, sample: Sample) -> tuple[list[Expr], list[Expr]]:
     return lows, highs
 
 
+def with_room(model: Model, guesses: Start, sample: Sample) -> Start:
+    """Guesses whose ends of the support stand clear of the data, as a barrier needs."""
+    support, x, roomy = model.family.support, model.response.typical, dict(guesses)
+    for argument in model.distribution.arguments:
+        if argument.name in guesses and argument.value in (support.low, support.high):
+            guess, gap = lift(guesses[argument.name]), 0.1 * (sample.maximum(x) - sample.minimum(x))
+            gap = minimum(gap, 0.1 * (guess - argument.domain.low))
+            roomy[argument.name] = guess - gap if argument.value is support.low else guess + gap
+    return roomy
+
+
 def parameter_starts(
     model: Model, guesses: Start, sample: Sample, limits: tuple[Sequence[Expr], Sequence[Expr]]
 ) -> list[Expr]:
@@ -105,8 +103,8 @@ class _Solver:
             return
         if expr in self.waiting:
             self._assign(expr, target)
-        elif expr.op in _INVERSES:
-            self.solve(expr.args[0], _INVERSES[expr.op](target))
+        elif expr.op in INVERSES:
+            self.solve(expr.args[0], INVERSES[expr.op](target))
         elif expr.op is POWER and expr.args[1].op is NUMBER:
             self.solve(expr.args[0], target ** (1 / expr.args[1]))
         elif len(parts := terms(expr)) > 1:

@@ -12,14 +12,14 @@ from ..expression import ONE, Expr, column, walk, where
 from ..expression.tree import COLUMN
 from ..kernel import Floats, Program, address
 from ..model import Model, Values
-from ..model.leaves import unshifted
+from ..model.leaves import Predictor, unshifted
 from ..solver import Kernel, Rows
 from ..solver.compiled import wide_kernel
 from .chain import EXACT, inner_formulas, row_jet
 from .compiled import Likelihood
 from .kinks import softened
-from .predictors import Predictor, Predictors, Term
-from .row import row_is_valid
+from .predictors import Predictors, Term
+from .row import row_is_valid, support_terms
 
 #: 1 in the rows where a predictor's data is missing or infinite.
 _BROKEN = column(("broken",))
@@ -65,7 +65,7 @@ class WideLikelihood(Likelihood):
                 plan += [slot, positions[term.leaf], multiplier, codes]
 
         soft_row, *inner = softened(model, [row, *inner_formulas(model, slots)], row, slots)
-        outputs = row_jet(soft_row, slots, inner)
+        outputs = row_jet(soft_row + support_terms(model, None)[0], slots, inner)
         outputs[0] += where(row_is_valid(model), 0, math.nan)
         if self.weighted:
             outputs = [where(self.sample.weight > 0, self.sample.weight * x, 0) for x in outputs]

@@ -41,6 +41,13 @@ class Factor:
         return f"{self.name}[{level}]"
 
 
+@dataclass(frozen=True)
+class Predictor:
+    """The value in each row of one of a model's linear predictors."""
+
+    index: int
+
+
 WEIGHT = column(("weight",))
 
 
@@ -59,6 +66,11 @@ def is_unknown(leaf: Expr) -> bool:
 
 def has_unknowns(expr: Expr) -> bool:
     return any(map(is_unknown, expr.inputs))
+
+
+def moves(expr: Expr) -> bool:
+    """Whether parameters change it, directly or through a predictor."""
+    return any(is_unknown(x) or isinstance(unshifted(x.value), Predictor) for x in expr.inputs)
 
 
 def source(leaf: Expr) -> str | None:

@@ -71,12 +71,15 @@ class Rows:
             loop, extra = batch_loops()[1], address(settings)
             self._each(loop, entry, kernel.context, self.spans, briefs, results, extra)
 
+        self._solve_with(kernel, solve)
+        return results
+
+    def _solve_with(self, kernel: Kernel, solve: Callable[[int], None]) -> None:
+        """Hand the solver the address at which to evaluate the kernel."""
         if self.is_long and kernel.stages:
-            inputs = kernel.inputs
-            through_python(lambda point: self._run_in_stages(kernel, point), inputs, solve)
+            through_python(lambda point: self._run_in_stages(kernel, point), kernel.inputs, solve)
         else:
             solve(kernel.entry)
-        return results
 
     def stage(self, kernel: Kernel, stage: int, registers: Floats) -> Floats:
         """One pass over a long sample. Fixed blocks are combined in order."""
