@@ -7,9 +7,11 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+from likeliest.cli import main
 from likeliest.cli.console import guarded
 
 PROGRAM = [sys.executable, "-m", "likeliest"]
@@ -37,6 +39,15 @@ def test_a_warm_fit_loads_only_what_it_needs(run):
 def test_compiling_is_told_once(capsys):
     guarded(lambda: [logging.getLogger("likeliest").info("Compiling") for _ in range(3)])()
     assert capsys.readouterr() == ("", "Compiling\n")
+
+
+@pytest.mark.parametrize(("error", "code"), [(OSError(28, "No space"), 2), (KeyError(), 70)])
+def test_no_other_error_exits_like_a_failed_fit(monkeypatch, error, code):
+    monkeypatch.setattr("likeliest.cli.app.app", Mock(side_effect=error))
+    monkeypatch.setattr(signal, "signal", Mock())
+    with pytest.raises(SystemExit) as stop:
+        main()
+    assert stop.value.code == code
 
 
 def test_a_narrow_encoding_is_no_error():

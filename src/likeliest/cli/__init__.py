@@ -14,3 +14,13 @@ def main() -> None:
         app(prog_name="likeliest")
     except KeyboardInterrupt:
         sys.exit(130)
+    except OSError as error:
+        print(f"Error: {error.strerror or error}.", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        # Python's own code for this is 1, which scripts would take for "no maximum".
+        import traceback
+
+        traceback.print_exc()
+        print("This is a fault in likeliest itself.", file=sys.stderr)
+        sys.exit(70)

@@ -47,7 +47,7 @@ def guarded(command: Callable[..., None]) -> Callable[..., None]:
         try:
             with _library_notes():
                 command(*arguments, **options)
-        except (Error, OSError, MemoryError) as error:
+        except (Error, MemoryError) as error:
             is_failure = isinstance(error, FitError)
             lead = typer.style("No fit:" if is_failure else "Error:", fg="red", bold=True)
             cause = "There is not enough memory." if isinstance(error, MemoryError) else str(error)

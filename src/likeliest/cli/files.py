@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,6 +47,8 @@ class Files:
     def read(self, path: str, sheet: str | None = None) -> Table:
         from ..data import read
 
+        if path == "-" and sys.stdin is None:
+            raise DataError("Cannot read standard input. It is closed.")
         # Standard input may be a file too.
         self._inputs.append("/dev/stdin" if path == "-" else path)
         table = read(path, sheet)
