@@ -142,6 +142,8 @@ def test_a_bound_without_a_closed_estimate():
     d = derived("cauchy")
     assert d.mle["loc"] is None
     assert value(d.crlb["loc"], scale=3) == pytest.approx(18 / N)
+    bound = derived("loglogistic", "shape").crlb["scale"]
+    assert value(bound, shape=2, scale=4) == pytest.approx(12 / N)
 
 
 def test_flags_give_an_estimate_but_no_expectation():

@@ -18,6 +18,12 @@ class _Stopped(BaseException):
     """Not an Exception, so that SymPy's own handlers let it pass."""
 
 
+def _stopwatch() -> Callable[[], float]:
+    """Processor time, so that a busy machine settles as much, but at least a third of real time."""
+    processor, wall = time.process_time(), time.monotonic()
+    return lambda: max(time.process_time() - processor, (time.monotonic() - wall) / 3)
+
+
 class Clock:
     def __init__(self) -> None:
         self.left = WHOLE
@@ -44,10 +50,12 @@ class Clock:
         if self.left <= 0:
             self.ran_out = True
             return None
-        worker, began = threading.Thread(target=run, daemon=True), time.monotonic()
+        worker, spent = threading.Thread(target=run, daemon=True), _stopwatch()
+        allowed = min(share * PIECE, self.left)
         worker.start()
         try:
-            worker.join(min(share * PIECE, self.left))
+            while worker.is_alive() and spent() < allowed:
+                worker.join(0.05)
         finally:
             stopped = worker.is_alive()
             while worker.is_alive():  # an exception that lands in a finaliser is lost
@@ -55,7 +63,7 @@ class Clock:
                     ctypes.c_ulong(worker.ident or 0), ctypes.py_object(_Stopped)
                 )
                 worker.join(0.2)
-        self.left -= time.monotonic() - began
+        self.left -= spent()
         self.ran_out |= stopped
         if faults and not stopped:
             raise faults[0]

@@ -22,8 +22,8 @@ class Indicator(sp.Function):
     def eval(cls, a: Formula, b: Formula) -> Formula | None:
         if a.has(sp.nan) or b.has(sp.nan):
             return sp.S.Zero
-        if cls is Equal and isinstance(a, Indicator) and b == 1:
-            return a
+        if cls is Equal and isinstance(a, Indicator) and b in (0, 1):
+            return a if b else 1 - a
         gap = a - b
         verdict = None if gap.is_extended_real is False else cls.relation(gap, 0)
         return sp.Integer(bool(verdict)) if verdict in (sp.true, sp.false) else None

@@ -1,5 +1,7 @@
 """Definite integrals of the terms of a sum."""
 
+from functools import lru_cache
+
 import sympy as sp
 
 from .functions import Formula
@@ -35,8 +37,13 @@ def by_mellin(terms: Terms) -> Formula | None:
             or not sp.S(order).is_positive
         ):
             return None
-        parts.append(coefficient * transform.diff(_ORDER, logs).subs(_ORDER, order))
+        parts.append(coefficient * _derivative(transform, logs).xreplace({_ORDER: order}))
     return _finite(sp.expand_func(sp.Add(*parts)))
+
+
+@lru_cache(maxsize=256)
+def _derivative(transform: Formula, times: int) -> Formula:
+    return _derivative(transform, times - 1).diff(_ORDER) if times else transform
 
 
 def _transform(g: Formula) -> Formula | None:

@@ -158,7 +158,8 @@ class Moments:
     def _changed(self, row: Formula, x: Formula, density: Formula) -> Terms:
         """The integrand over u > 0, where x and its density are formulas in u."""
         changed = sp.powdenest(sp.expand_log(row.xreplace({self.x: x})))
-        return separate(changed * density, [U])
+        integrand = (changed * density).replace(sp.Pow, lambda base, k: sp.together(base) ** k)
+        return separate(integrand, [U])
 
     def _changes_of_variable(self) -> Iterator[list[tuple[Formula, Formula]]]:
         if pieces := self._halves():

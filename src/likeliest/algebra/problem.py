@@ -124,7 +124,11 @@ class Problem:
         self.leaves |= zip(marks, map(self.read, noise.values[1:]), strict=True)
         marked = type(noise)(noise.values[0], *marks)
         plain = noise if any(value.per_row for value in noise.values[1:]) else marked
-        return without_unit_circles(self.read(plain.log_pdf(self.model.response.recorded)))
+        row = without_unit_circles(self.read(plain.log_pdf(self.model.response.recorded)))
+        if not noise.is_series:
+            return row
+        first, later = (row.xreplace({self.first: k}) for k in (sp.S.One, sp.S.Zero))
+        return self.first * first + (1 - self.first) * later
 
     def _log_pdf(self, distribution: Distribution, x: Formula) -> Formula:
         if isinstance(distribution, Custom):
