@@ -80,7 +80,8 @@ class Comparison:
         values = "counts" if self.kind == "counts" else "continuous values"
         dropped = f" ({self[0].dropped:,} incomplete rows dropped)" if self[0].dropped else ""
         parts = [
-            f"{len(self)} fitted to {count(self[0].n)} {values}{dropped}. {printable(self.message)}",
+            f"{len(self)} fitted to {count(self[0].n)} {values}{dropped}.\n"
+            + printable(self.message),
             text_table([header, *lines], left=(0, 1, 7)),
         ]
         return "\n\n".join([*parts, *self._reasons()])

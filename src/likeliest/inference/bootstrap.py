@@ -146,10 +146,11 @@ class _Scale:
 
     def to(self, x: Floats | float) -> Floats:
         parts = [sign * np.log(distance) for sign, distance in self._distances(x)]
-        return np.sum(parts or [x], axis=0)
+        return np.sum(parts, axis=0) if parts else np.asarray(x)
 
     def slope(self, x: Floats | float) -> Floats:
-        return np.sum([1 / distance for _, distance in self._distances(x)] or [1.0], axis=0)
+        parts = [1 / distance for _, distance in self._distances(x)]
+        return np.sum(parts, axis=0) if parts else np.ones(())
 
     def back(self, y: Floats) -> Floats:
         if self.high == math.inf:

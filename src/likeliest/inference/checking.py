@@ -137,7 +137,8 @@ def _on_coverage(rows: tuple[dict[str, Any], ...], method: str, level: float, co
     if not measured:
         return f"there are no {_METHODS[method]} intervals"
     worst = min(measured, key=lambda row: row[key])
-    chance = 2 * math.sqrt(level * (1 - level) / (count - worst[f"{method}_missing"]))
+    error = math.sqrt(level * (1 - level) / (count - worst[f"{method}_missing"]))
+    chance = error * normal_point(1 - 0.05 / len(measured))  # the worst of many is low by chance
     words = f"{subject} hold"
     if 1 - worst[key] > max(_TOLERATED * (1 - level), 1 - level + chance):
         words = f"{subject} fall short"

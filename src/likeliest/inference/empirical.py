@@ -17,8 +17,8 @@ from ..model import Model
 from ..model.wrappers import Truncated
 
 #: Turnbull's iteration ends when a cycle adds less than this to the log-likelihood of a row.
-_SETTLED = 1e-11
-_MOST_CYCLES = 2000
+_SETTLED = 1e-10
+_MOST_CYCLES = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class Records:
     @classmethod
     def of(cls, problem: Problem) -> "Records":
         model, window = problem.model, [-math.inf, math.inf]
-        columns = problem.values.formulas([*value_range(model)])
+        columns = problem.values.formulas(value_range(model))
         layer = model.distribution
         while isinstance(layer, Truncated):
             lower, upper = problem.values.formulas([layer.lower, layer.upper])
@@ -66,6 +66,12 @@ class Records:
         weights = 1.0 if problem.weights is None else problem.weights
         low, high, lower, upper, weights = np.broadcast_arrays(*columns, *window, weights)
         return cls(low, high, lower, upper, weights, model.distribution.discrete)
+
+    def counted(self) -> "Records":
+        """Without the rows of weight 0."""
+        columns = self.low, self.high, self.lower, self.upper, self.weights
+        low, high, lower, upper, weights = (each[self.weights > 0] for each in columns)
+        return Records(low, high, lower, upper, weights, self.discrete)
 
     def mirrored(self) -> "Records":
         return Records(-self.high, -self.low, -self.upper, -self.lower, self.weights, self.discrete)
@@ -99,9 +105,7 @@ def empirical_cdf(solution: Solution) -> Empirical:
     noise = solution.problem.model.noise
     if noise and noise.is_complex:
         raise ModelError("Complex values have no order, and so no CDF. Use the residuals.")
-    rows = Records.of(solution.problem)
-    counted = rows.weights > 0
-    rows = Records(*(each[counted] for each in list(vars(rows).values())[:-1]), rows.discrete)
+    rows = Records.of(solution.problem).counted()
     window = float(rows.lower.min()), float(rows.upper.max())
     exact = ~rows.is_censored
     if (exact | (rows.high == math.inf)).all() and (rows.upper == window[1]).all():
@@ -125,7 +129,7 @@ def hazards(rows: Records, ended: np.ndarray, reverse: bool = False) -> tuple[Fl
     """
     times, which = np.unique(rows.times, return_inverse=True)
     leaving, ending = (np.bincount(which, w) for w in (rows.weights, rows.weights * ended))
-    # A continuous value that enters at a time cannot be seen to end at it, save in its own row.
+    # A row is at risk only after it enters, unless it is a count or ends on entry.
     entered = np.searchsorted(times, rows.lower, "left" if rows.discrete else "right")
     entering = np.bincount(np.minimum(entered, which), rows.weights, len(times))
     staying = np.maximum((entering - leaving).cumsum(), 0)
@@ -153,30 +157,41 @@ def turnbull(rows: Records) -> tuple[Floats, Floats, Floats]:
     return shown, ends, masses
 
 
-def _self_consistent(spans: np.ndarray, weights: Floats, cells: int) -> Floats:
-    """EM with SQUAREM's extrapolation. A row's value and window each cover a span of cells."""
+def _self_consistent(spans: np.ndarray, weights: np.ndarray, cells: int) -> Floats:
+    """Steps of EM and of the iterative convex minorant, in turn, after Wellner and Zhan.
+
+    A row's value and its window each cover a span of cells. `levels` is the CDF between cells.
+    """
+    from scipy.optimize import isotonic_regression
+
     shares = weights / weights.sum()
 
-    def over(span: np.ndarray, amounts: Floats) -> Floats:
+    def chances(levels: Floats) -> Floats:
+        return np.maximum(levels[spans[1::2]] - levels[spans[::2]], 1e-100)
+
+    def height(levels: Floats) -> float:
+        value, window = chances(levels)
+        return float(shares @ np.log(value / window)) if value.min() > 1e-100 else -math.inf
+
+    def at_ends(span: np.ndarray, amounts: Floats, sign: int) -> np.ndarray:
         opening, closing = (np.bincount(end, amounts, cells + 1) for end in span)
-        return (opening - closing).cumsum()[:-1]
+        return closing + sign * opening
 
-    def step(masses: Floats) -> tuple[Floats, float]:
-        levels = np.r_[0, masses.cumsum()]
-        value, window = np.maximum(levels[spans[1::2]] - levels[spans[::2]], 1e-300)
-        unseen = (shares / window).sum() - over(spans[2:], shares / window)
-        new = masses * np.maximum(over(spans[:2], shares / value) + unseen, 0)
-        return new / new.sum(), float(shares @ np.log(value / window))
+    def slopes(value: Floats, window: Floats) -> Floats:
+        return at_ends(spans[:2], shares / value, -1) - at_ends(spans[2:], shares / window, -1)
 
-    masses, before = np.full(cells, 1 / cells), -math.inf
+    levels, before = np.linspace(0, 1, cells + 1), -math.inf
     for _ in range(_MOST_CYCLES):
-        once, height = step(masses)
-        twice, higher = step(once)
-        move, bend = once - masses, twice - 2 * once + masses
-        if height - before < _SETTLED or not bend.any():
-            return twice
-        reach = max(1, math.sqrt((move @ move) / max(bend @ bend, 1e-300)))
-        leap = np.maximum(masses + 2 * reach * move + reach**2 * bend, twice / 10)
-        landed, reached = step(leap / leap.sum())
-        masses, before = landed if reached >= higher else twice, height
-    return masses
+        value, window = chances(levels)
+        growth = (shares / window).sum() - slopes(value, window).cumsum()[:-1]
+        levels = np.r_[0, (np.diff(levels) * np.maximum(growth, 0)).cumsum()]
+        levels /= levels[-1]
+        if (now := height(levels)) - before < _SETTLED or cells == 1:
+            break
+        before, (value, window) = now, chances(levels)
+        bends = at_ends(spans[:2], shares / value**2, 1)[1:-1] + 1e-12
+        aims = levels[1:-1] + slopes(value, window)[1:-1] / bends
+        move = np.r_[0, isotonic_regression(aims, weights=bends).x.clip(0, 1), 1] - levels
+        trials = (levels + move / 2**halvings for halvings in range(8))
+        levels = next((trial for trial in trials if height(trial) > now), levels)
+    return np.diff(levels)

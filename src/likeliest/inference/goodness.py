@@ -73,7 +73,8 @@ def goodness_of_fit(
     if math.isnan(observed) or np.isnan(simulated).any():
         raise FitError("The model's CDF could not be computed at every value, so there is no test.")
     # Counts can give the data's own statistic again, up to the precision of a fit.
-    worse, count = int((simulated >= observed * (1 - 1e-6) - 1e-7).sum()), len(simulated)
+    slack = 1e-4 / math.sqrt(fitted.problem.sizes[0]) if statistic == "ks" else 1e-6
+    worse, count = int((simulated >= observed - slack).sum()), len(simulated)
     pvalue = (worse + 1) / (count + 1)
     message = f"{worse:,} of {count:,} refitted samples from the model fit it as badly as the data."
     if failures:
@@ -144,5 +145,5 @@ def _distances(
         weights = None if problem.weights is None else problem.weights.reshape(count, -1)[chosen]
         return of_ranges(statistic, places[0], places[1], weights)
     if model.noise and model.noise.is_complex:
-        return of_points(statistic, np.hstack(places[:2]), np.hstack(places[2:]), None)
+        return of_points(statistic, np.hstack([*places[:2]]), np.hstack([*places[2:]]), None)
     return of_points(statistic, places[0], places[1], places[2] if len(places) > 2 else None)

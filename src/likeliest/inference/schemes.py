@@ -50,17 +50,14 @@ class Schedule:
 
     @classmethod
     def of(cls, rows: Records) -> "Schedule":
-        counted = rows.weights > 0
-        binned, exact = counted & rows.is_censored, rows.low[counted & ~rows.is_censored]
+        rows = rows.counted()
+        binned, exact = rows.is_censored, rows.low[~rows.is_censored]
         low, high = rows.low[binned] - rows.discrete, rows.high[binned]
         edges = np.unique(np.r_[-math.inf, low, high, math.inf])
         # Ends that were computed, such as x + 0.05 and the next x - 0.05, differ by rounding.
         widths = (high - low)[np.isfinite(high - low)]
-        edges = (
-            edges[np.r_[True, np.diff(edges) > 1e-6 * widths.min(initial=math.inf)]]
-            if len(widths)
-            else edges
-        )
+        if len(widths):
+            edges = edges[np.r_[True, np.diff(edges) > 1e-6 * widths.min()]]
         first, last = (edges.searchsorted(each, "right") - 1 for each in (low, high))
         is_gap = np.bincount(first, minlength=len(edges) - 1) == 0
         bins = edges.searchsorted(exact) - 1
