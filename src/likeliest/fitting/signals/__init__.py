@@ -13,7 +13,7 @@ from ..solutions import Solutions
 from .anatomy import Signal, signal_of
 from .limits import approached
 from .records import grouped
-from .search import Search
+from .search import search
 from .twins import Twins
 
 __all__ = ["edge", "scan", "scanned", "settle"]
@@ -21,11 +21,12 @@ __all__ = ["edge", "scan", "scanned", "settle"]
 
 @lru_cache(maxsize=256)
 def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = False) -> bool:
-    """Whether there is a frequency or a location with neither a start nor a fixed value."""
+    """Whether the model has tones or pulses, and something that shapes it has no start."""
     if not likelihood.is_curved:
         return False
     signal = signal_of(likelihood.model, (~request.is_fixed).tobytes())
-    return bool(signal and (signal.sought & (ignore_starts | ~request.has_start)).any())
+    unknown = ~request.is_fixed if ignore_starts else request.is_unknown
+    return bool(signal and ((signal.sought | likelihood.nonlinear) & unknown).any())
 
 
 def _signal(problem: Problem) -> Signal | None:
@@ -35,17 +36,23 @@ def _signal(problem: Problem) -> Signal | None:
 
 
 def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
-    """Climb from every frequency and location that may hold the highest maximum."""
+    """Climb from every frequency and location that may hold the highest maximum.
+
+    One that has a start keeps it, unless that leads to no maximum.
+    """
     problem, signal = problem.with_starts(), _signal(problem)
     if signal is None:
         return ascend(problem)
     kept = problem.request.has_start & (not ignore_starts)
     with np.errstate(all="ignore"):
-        found = [(x, Search(records, kept).run()) for x, records in grouped(problem, signal)]
-    if len(found) == 1:
-        return found[0][1]
-    order = np.concatenate([samples for samples, _ in found]).argsort()
-    return Climbs(np.concatenate([x.table for _, x in found])[order], problem.likelihood.width)
+        found = [(x, search(records, kept)) for x, records in grouped(problem, signal)]
+    climbs = found[0][1]
+    if len(found) > 1:
+        order = np.concatenate([samples for samples, _ in found]).argsort()
+        climbs = Climbs(np.concatenate([x.table for _, x in found])[order], climbs.width)
+    if np.count_nonzero(kept) and len(lost := np.flatnonzero(~climbs.found)):
+        climbs.absorb(scan(problem.select(lost), ignore_starts=True), lost)
+    return climbs
 
 
 def settle(solutions: Solutions) -> None:

@@ -146,21 +146,28 @@ class Tone(Component):
         """The rate, then each gain's real and imaginary part."""
         return (self.rate, *(part for line in self.lines for part in line.gain))
 
+    def solved(
+        self, rate: Expr, origin: Expr, targets: list[tuple[Expr, ...]], known: dict[Expr, Expr]
+    ) -> dict[Expr, Expr]:
+        """Add to `known` the values that give each line its sign, and its gain at the origin."""
+        for line, (sign, real, imaginary) in zip(self.lines, targets, strict=True):
+            angle = line.ratio * rate * origin
+            gain = times((real, imaginary), (cos(angle), -sin(angle)))
+            known = known | line.solved(gain, sign, known)
+        return known
+
     @cached_property
     def placed(self) -> Function:
         """The parameters, given the rate, a time, and each line's sign and gain at that time."""
         origin, known = symbol(("origin",)), {}
-        extra = [TARGET, origin]
-        if self.frequency is not None:
-            value = invert(self.rate, self.frequency, TARGET)
-            assert value is not None
+        if (
+            self.frequency is not None
+            and (value := invert(self.rate, self.frequency, TARGET)) is not None
+        ):
             known[self.frequency] = value
-        for k, line in enumerate(self.lines):
-            sign, real, imaginary = (symbol(("line", k, part)) for part in range(3))
-            extra += [sign, real, imaginary]
-            angle = line.ratio * TARGET * origin
-            known |= line.solved(times((real, imaginary), (cos(angle), -sin(angle))), sign, known)
-        return Function(self.model, with_values(self.model, known), extra)
+        targets = [tuple(symbol(("line", k, j)) for j in range(3)) for k in range(len(self.lines))]
+        values = with_values(self.model, self.solved(TARGET, origin, targets, known))
+        return Function(self.model, values, [TARGET, origin, *(x for xs in targets for x in xs)])
 
 
 def with_values(model: Model, values: dict[Expr, Expr]) -> tuple[Expr, ...]:

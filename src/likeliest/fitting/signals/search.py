@@ -16,20 +16,29 @@ from .knobs import inside
 from .pulses import pulse_starts
 from .records import Records
 from .residuals import noise_of, residuals
+from .timestamps import carry_back, centred, is_far
 from .tones import rate_bounds, tone_starts
 
 _MOST_ROUNDS = 8
 _STEPS = 400
 
 
-class Search:
+def search(records: Records, kept: np.ndarray) -> Climbs:
     """On samples that share their covariates. The flagged parameters keep their starts."""
+    plan = records.remember(_Plan, lambda: _Plan(records))
+    if not plan.is_far:
+        return _Search(records, kept, plan).run()
+    climbs = search(centred(records), kept)
+    carry_back(records, climbs)
+    return climbs
 
-    def __init__(self, records: Records, kept: np.ndarray) -> None:
+
+class _Search:
+    def __init__(self, records: Records, kept: np.ndarray, plan: "_Plan") -> None:
         self.records, self.signal, self.kept = records, records.signal, kept
-        self.plan = plan = records.remember(_Plan, lambda: _Plan(records))
+        self.plan = plan
         self.problem = problem = records.problem
-        if plan.opened.any():
+        if np.count_nonzero(plan.opened):
             self.problem = problem = replace(problem, survey=problem.survey.copy())
             problem.lower[:, plan.opened], problem.upper[:, plan.opened] = -np.inf, np.inf
 
@@ -84,6 +93,10 @@ class Search:
 
     def _starts(self, component: Component, others: tuple[Component, ...], theta: Floats) -> Floats:
         records, found = self.records, []
+        if np.count_nonzero(self.kept):
+            own = [k for k in component.positions if self.kept[k] and self.plan.held[k]]
+            theta = theta.copy()
+            theta[:, own] = self.problem.request.values[own]
         for view in residuals(records, others, theta):
             if isinstance(component, Tone):
                 found.append(
@@ -128,9 +141,11 @@ class _Plan:
         lower, upper = (np.where(self.opened, np.inf, x[0]) for x in (problem.lower, problem.upper))
         self.is_bounded = bool(((np.isfinite(lower) | np.isfinite(upper)) & self.in_signal).any())
         is_limited = (np.isfinite(upper) | (np.isfinite(lower) & (lower != 0))) & ~self.held
-        self.is_exact = _is_one_plain_tone(signal) and not (
-            self.unscanned.any() or (is_limited & self.in_signal & signal.is_free).any()
-        )
+        is_limited &= self.in_signal & signal.is_free
+        self.is_exact = _is_one_plain_tone(signal) and not (self.unscanned | is_limited).any()
+        is_signed = signal.flags([line.size for line in lines])
+        is_tied = is_limited | (np.isfinite(lower) & gains & ~is_signed)
+        self.is_far = not is_tied.any() and is_far(records)
 
 
 def _is_one_plain_tone(signal: Signal) -> bool:

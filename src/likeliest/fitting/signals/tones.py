@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -147,7 +148,7 @@ def tone_starts(
         parts = zip(*((x.samples, x.heights, x.starts) for x in found), strict=True)
         peaks, most = _Peaks(*map(np.concatenate, parts)), 2 * most
     starts = _ranked(peaks, len(theta), most if tone.is_free else 3 * most)
-    return starts if tone.is_free else _across_lobes(records, tone, grid, starts)
+    return starts if is_exact else _variants(records, tone, grid, starts)
 
 
 def _peaks(
@@ -200,27 +201,31 @@ def _ranked(peaks: _Peaks, count: int, most: int) -> Floats:
     return starts
 
 
-def _across_lobes(records: Records, tone: Tone, grid: Grid, starts: Floats) -> Floats:
-    """More starts for a tone that cannot take the gain that was found for it.
+def _variants(records: Records, tone: Tone, grid: Grid, starts: Floats) -> Floats:
+    """More starts for a tone that may not be able to take the gain that was found for it.
 
-    With a known phase, a lobe holds a maximum for each turn since time 0. Another waveform than a
-    sinusoid is tried in several phases.
+    With a known phase, a lobe holds a maximum for each turn since time 0. A bounded phase is tried
+    with both signs, and another waveform than a sinusoid in several phases.
     """
-    sampling, flat = records.sampling(tone.time), starts.reshape(-1, starts.shape[2])
+    sampling, flat = records.sampling(tone.time), starts.reshape(-1, starts.shape[2]).copy()
+    lower, upper = records.problem.lower[0], records.problem.upper[0]
+    phases = records.signal.flags([line.phase for line in tone.lines]) & (upper - lower < np.inf)
+    if tone.is_free and not phases.any():
+        return starts
     rate, *parts = function(records.model, tone.coordinates)(flat).T
     gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
+    flat[:, phases] = (lower + upper)[phases] / 2
     shifts, turns = np.zeros(1), np.ones(1, complex)
-    if grid.count > 1 and not (tone.lines[0].phase is not None or tone.lines[0].coefficients):
+    if grid.count > 1 and tone.lines[0].phase is None and not tone.lines[0].coefficients:
         latest = abs(sampling.middle) + sampling.span / 2
         reach = min(math.ceil(2 * latest / sampling.span), 200)
         shifts = np.arange(-reach, reach + 1) * (math.pi / 2 / latest)
     elif not tone.is_sinusoid:
         turns = np.exp(1j * math.tau * np.arange(5) / 5)
-    variants = [
-        tone.placed(flat, rate + shift, 0.0, *(
-            part for line, gain in zip(tone.lines, gains * turn, strict=True)
-            for part in (_sign(records, line), gain.real, gain.imag)
-        )).reshape(starts.shape)
-        for shift in sorted(shifts, key=abs) for turn in turns
-    ]  # fmt: skip
+    variants = []
+    for shift, turn, sign in product(sorted(shifts, key=abs), turns, (1, -1)[: 1 + phases.any()]):
+        lines = []
+        for line, gain in zip(tone.lines, gains * turn, strict=True):
+            lines += [sign * _sign(records, line), gain.real, gain.imag]
+        variants.append(tone.placed(flat, rate + shift, 0.0, *lines).reshape(starts.shape))
     return np.concatenate(variants, axis=1)

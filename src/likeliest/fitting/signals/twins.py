@@ -7,7 +7,8 @@ import numpy as np
 from ...expression import derivative
 from ...kernel import Floats
 from ..climbs import margin, packed, unpacked
-from ..solutions import Solutions
+from ..smoothing import ascend
+from ..solutions import OK, Solutions
 from .components import Component, Line, Pulse, Tone
 from .formulas import function
 from .records import Records
@@ -76,8 +77,21 @@ class Twins:
             for leaves in ([knob.leaf], [knob.leaf, size]):
                 signs = np.where(self.records.signal.flags([*leaves]), -1.0, 1.0)
                 wrong = (self.theta[:, position] < 0) != (self.starts[position] < 0)
-                if wrong.any():
-                    self._move(wrong, self.theta * signs, np.diag(signs))
+                if not wrong.any():
+                    break
+                wrong &= ~self._move(wrong, self.theta * signs, np.diag(signs))
+            if knob.kind == "slope" and wrong.any():
+                self._climb_again(wrong, self.theta * signs, component)
+
+    def _climb_again(self, wanted: np.ndarray, theta: Floats, component: Component) -> None:
+        """For a twin in which other parameters move too, as the baseline of a reversed step."""
+        solutions, samples = self.solutions, self.samples[wanted]
+        held = self.records.signal.flags([knob.leaf for knob in component.knobs])
+        climbs = ascend(self.problem.select(wanted), theta[wanted], held, steps=50)
+        same = abs(climbs.loglik - solutions.loglik[samples]) <= margin(climbs.loglik)
+        same &= solutions.verdicts[samples] == OK
+        solutions.theta[samples[same]] = climbs.theta[same]
+        solutions.triangle[samples[same]] = climbs.covariance[same]
 
     def _exchange(self, first: Component, second: Component) -> bool:
         """Put two components in the order of their starts, else of frequency or location."""

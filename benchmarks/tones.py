@@ -1,0 +1,125 @@
+"""Tones: is the maximum the global one, and how fast is it found?
+
+Run as `python benchmarks/tones.py [records per level]`. It exits with 1 if a fit falls short.
+"""
+
+import sys
+import timeit
+from itertools import combinations
+
+import numpy as np
+from scipy import optimize
+
+import likeliest as lk
+
+N, TAU = 64, 2 * np.pi
+T = np.arange(N, dtype=float)
+REAL = "y ~ normal(A*cos(2*pi*f*t + phi), sigma)"
+COMPLEX = "y ~ complex_normal(A*exp(1j*(2*pi*f*t + phi)), sigma); A > 0; -0.5 < f < 0.5"
+PAIR = "y ~ complex_normal(A*exp(1j*(2*pi*f*t + p)) + B*exp(1j*(2*pi*g*t + q)), sigma)"
+
+
+def bases(frequencies, is_complex):
+    """Orthonormal columns for each row of frequencies."""
+    waves = np.exp(1j * TAU * (T - T.mean())[:, None] * frequencies[..., None, :])
+    return np.linalg.qr(waves if is_complex else np.concatenate([waves.real, waves.imag], -1))[0]
+
+
+def squares(frequencies, y):
+    basis = bases(np.atleast_1d(frequencies), np.iscomplexobj(y))
+    return (abs(y - basis @ (basis.conj().T @ y)) ** 2).sum()
+
+
+def one_tone(records):
+    """The least sums of squares: 32 grid points to a lobe, and Brent's method on 4 peaks."""
+    is_complex = np.iscomplexobj(records)
+    grid = np.linspace(-0.5 if is_complex else 0, 0.5, 16 * N * (1 + is_complex) + 1)
+    grid = grid if is_complex else grid.clip(1e-7, 0.5 - 1e-7)
+    basis = bases(grid[:, None], is_complex).conj()
+    for y in records:
+        power = np.pad((abs(y @ basis) ** 2).sum(axis=1), 1)
+        peaks = np.flatnonzero((power[1:-1] >= power[:-2]) & (power[1:-1] >= power[2:]))
+        yield min(
+            optimize.minimize_scalar(
+                squares, bounds=grid[[max(k - 1, 0), min(k + 1, len(grid) - 1)]], args=(y,),
+                options={"xatol": 1e-10},
+            ).fun
+            for k in peaks[np.argsort(-power[peaks + 1])[:4]]
+        )  # fmt: skip
+
+
+def two_tones(records):
+    """Every pair from 4 grid points to a lobe, and Nelder-Mead from the best."""
+    grid = np.arange(4 * N) / (4 * N)
+    waves = np.exp(-1j * TAU * np.outer(grid, T))
+    first, second = np.array([*combinations(range(len(grid)), 2)]).T
+    overlap = (waves @ waves.conj().T)[first, second]
+    for y in records:
+        u, v = (waves @ y)[[first, second],]
+        power = N * (abs(u) ** 2 + abs(v) ** 2) - 2 * (u.conj() * overlap * v).real
+        best = (power / (N**2 - abs(overlap) ** 2)).argmax()
+        start = grid[[first[best], second[best]]]
+        simplex = start + np.array([[0, 0], [1e-3, 0], [0, 1e-3]])
+        options = {"initial_simplex": simplex, "xatol": 1e-8, "fatol": 1e-10}
+        yield optimize.minimize(squares, start, (y,), "Nelder-Mead", options=options).fun
+
+
+def compare(name, model, records, reference):
+    began = timeit.default_timer()
+    fits = lk.fit_many(model, {"t": T, "y": records})
+    seconds = timeit.default_timer() - began
+    least = np.fromiter(reference(records), float)
+    if np.iscomplexobj(records):
+        best = -N * (np.log(np.pi * least / N) + 1)
+    else:
+        best = -N / 2 * (np.log(TAU * least / N) + 1)
+    short = ~(fits.loglik >= best - 1e-6)
+    print(
+        f"{name:18} short {short.sum():3}  worst {np.nanmax(best - fits.loglik):8.1e}  "
+        f"boundary {(fits.status == 'boundary').sum():3}  {1e6 * seconds / len(records):6.0f} µs a fit"
+    )
+    return short.sum()
+
+
+def race(rng):
+    t = np.arange(1024.0)
+    y = np.cos(TAU * 0.1234 * t + 1) + rng.normal(size=len(t))
+
+    def tone(t, amplitude, frequency, phase):
+        return amplitude * np.cos(TAU * frequency * t + phase)
+
+    def by_hand():
+        spectrum = np.fft.rfft(y, 4 * len(t))
+        k = abs(spectrum).argmax()
+        start = 2 * abs(spectrum[k]) / len(t), k / (4 * len(t)), np.angle(spectrum[k])
+        return optimize.curve_fit(tone, t, y, start)
+
+    calls = by_hand, lambda: lk.fit(REAL, {"t": t, "y": y})
+    rounds = [[timeit.timeit(call, number=10) / 10 for call in calls] for _ in range(100)]
+    theirs, ours = 1e6 * np.min(rounds, axis=0)
+    print(f"1,024 points: {ours:.0f} µs; FFT and curve_fit {theirs:.0f} µs; {theirs / ours:.1f}x")
+
+
+def main(count):
+    rng, short = np.random.default_rng(0), 0
+
+    def waves(frequencies):
+        return np.exp(1j * TAU * (frequencies * T + rng.random((count, 1))))
+
+    def noise(decibels):
+        return rng.normal(size=(count, 2 * N)).view(complex) * 10 ** (-decibels / 20) / np.sqrt(2)
+
+    for level in range(-10, 21, 5):
+        records = waves(rng.uniform(0, 0.5, (count, 1))) + noise(level)
+        short += compare(f"real, {level} dB", REAL, records.real.copy(), one_tone)
+        records = waves(rng.uniform(-0.5, 0.5, (count, 1))) + noise(level)
+        short += compare(f"complex, {level} dB", COMPLEX, records, one_tone)
+    lower = rng.uniform(-0.5, 0.5, (count, 1))
+    records = waves(lower) + waves(lower + rng.uniform(1, 1.5, (count, 1)) / N) + noise(10)
+    short += compare("two tones, 10 dB", PAIR, records, two_tones)
+    race(rng)
+    return int(short > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main(int(sys.argv[1]) if len(sys.argv) > 1 else 1000))

@@ -1,0 +1,250 @@
+"""The global search for tones and pulses, against climbs from the truth and dense grids."""
+
+import numpy as np
+import pytest
+from scipy import optimize
+
+import likeliest as lk
+
+TAU = 2 * np.pi
+T = np.arange(128.0)
+UNEVEN = np.sort(np.random.default_rng(1).uniform(0, 128, 128))
+TONE = "y ~ normal(A*cos(2*pi*f*t + phi), sigma)"
+COMPLEX_TONE = "y ~ complex_normal(A*exp(1j*(2*pi*f*t + phi)), sigma)"
+NUMPY = {name: getattr(np, name) for name in ("pi", "sin", "cos", "exp", "sinc", "sqrt", "abs")}
+
+SPELLINGS = [
+    ("A*cos(2*pi*f*t + phi)", {"A": 1, "f": 0.31, "phi": -2.5}),
+    ("A*sin(w*t - phi)", {"A": 1, "w": 2.2, "phi": 3.0}),
+    ("c + a*cos(2*pi*t/P) + b*sin(2*pi*t/P)", {"c": 9, "a": -1, "b": 0.5, "P": 7.3}),
+    ("A*sin(2*pi*f*(t - d))", {"A": 1, "f": 0.11, "d": 3}),
+    ("exp(g)*cos(2*pi*f*t + phi)", {"g": 0.2, "f": 0.41, "phi": 1}),
+    ("A*sin(w*t)", {"A": -1, "w": 1.3}),
+    ("cos(2*pi*f*t + phi)", {"f": 0.23, "phi": 2}),
+    ("c + b*t + A*cos(w*t + phi)", {"c": 50, "b": -0.4, "A": 1, "w": 0.4, "phi": 1}),
+    ("c*exp(-k*t) + A*cos(w*t + phi)", {"c": 20, "k": 0.03, "A": 1, "w": 0.9, "phi": 1}),
+    ("A*exp(-t/tau)*cos(w*t + phi)", {"A": 4, "tau": 15, "w": 1.9, "phi": -1}),
+    ("A*cos(w*t + p) + B*cos(2*w*t + q)", {"A": 0.6, "w": 0.7, "p": 1, "B": 1.5, "q": -2}),
+    ("A*cos(u*t + p) + B*cos(v*t + q)", {"A": 1, "u": 0.7, "p": 1, "B": 9, "v": 2, "q": -2}),
+    ("A*cos(w*t + k*t**2 + phi)", {"A": 1, "w": 0.5, "k": 0.004, "phi": 1}),
+    ("c + A*exp(-(t - m)**2/(2*s**2))", {"c": 3, "A": -2, "m": 101, "s": 2}),
+    ("A/s*exp(-0.5*((t - m)/s)**2)", {"A": 8, "m": 17, "s": 3}),
+    ("c + A*g**2/((t - m)**2 + g**2)", {"c": 1, "A": 3, "m": 40, "g": 2}),
+    ("A*sinc((t - m)/w)", {"A": 3, "m": 90, "w": 3}),
+    ("c + A/(1 + exp(-k*(t - m)))", {"c": 1, "A": 2, "m": 110, "k": 0.5}),
+    ("A*exp(-(t - m)**2/50)*cos(w*t + p)", {"A": 4, "m": 30, "w": 1.5, "p": 1}),
+    (
+        "A*exp(-((t - m)/s)**2) + B*exp(-((t - n)/r)**2)",
+        {"A": 2, "m": 20, "s": 3, "B": 4, "n": 95, "r": 6},
+    ),
+    ("A*exp(1j*(2*pi*f*t + phi))", {"A": 1, "f": -0.31, "phi": 2}),
+    ("(a + 1j*b)*exp(-1j*w*t)", {"a": -1, "b": 0.4, "w": 2}),
+    ("A*exp(1j*phi)*exp((1j*w - d)*t)", {"A": 3, "phi": -2, "w": -1, "d": 0.05}),
+    (
+        "A*exp(1j*(u*t + p)) + B*exp(1j*(v*t + q))",
+        {"A": 1, "u": 1, "p": 1, "B": 1.5, "v": 1.06, "q": -2},
+    ),
+]
+
+
+def noise(shape, seed=0, is_complex=False):
+    real, imaginary = np.random.default_rng(seed).normal(size=(2, *np.atleast_1d(shape)))
+    return (real + 1j * imaginary) / np.sqrt(2) if is_complex else real
+
+
+def squares_loglik(squares, size, is_complex=False):
+    if is_complex:
+        return -size * (np.log(np.pi * squares / size) + 1)
+    return -size / 2 * (np.log(TAU * squares / size) + 1)
+
+
+@pytest.mark.parametrize("t", [T, UNEVEN], ids=["even", "uneven"])
+@pytest.mark.parametrize(("mean", "truth"), SPELLINGS, ids=[mean for mean, _ in SPELLINGS])
+def test_finds_what_least_squares_finds_from_the_truth(mean, truth, t):
+    def signal(values):
+        return eval(mean, NUMPY | dict(zip(truth, values, strict=True)) | {"t": t})
+
+    is_complex = "1j" in mean
+    y = signal(truth.values()) + 0.3 * noise(len(t), is_complex=is_complex)
+    best = optimize.least_squares(
+        lambda values: (y - signal(values)).view(float), [*truth.values()], xtol=1e-14, ftol=1e-14
+    )
+    family = "complex_normal" if is_complex else "normal"
+    fit = lk.fit(f"y ~ {family}({mean}, sigma)", {"t": t, "y": y})
+    assert fit.status == "ok"
+    assert fit.loglik == pytest.approx(squares_loglik(2 * best.cost, len(t), is_complex), abs=1e-6)
+    assert [fit.params[name] for name in truth] == pytest.approx(best.x, rel=1e-4, abs=1e-5)
+
+
+def profile_maximum(y, t, low, high):
+    """The least sum of squares of one tone: a dense grid, then Brent at its best points."""
+
+    def squares(f):
+        wave = np.exp(1j * TAU * f * t)
+        design = wave[:, None] if np.iscomplexobj(y) else np.stack([wave.real, wave.imag], axis=1)
+        return (abs(y - design @ np.linalg.lstsq(design, y)[0]) ** 2).sum()
+
+    grid = np.linspace(low, high, 8 * len(t) + 1)
+    order = np.argsort([squares(f) for f in (grid[1:] + grid[:-1]) / 2])[:6]
+    cells = [(grid[k], grid[k + 1]) for k in order]
+    options = {"xatol": 1e-10}
+    return min(optimize.minimize_scalar(squares, bounds=x, options=options).fun for x in cells)
+
+
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_a_tone_below_the_threshold_reaches_the_dense_grid(is_complex):
+    t, wave = T[:32], np.exp(1j * TAU * 0.2 * T[:32])
+    y = (wave if is_complex else wave.real) + 3 * noise((40, 32), is_complex=is_complex)
+    fits = lk.fit_many(COMPLEX_TONE if is_complex else TONE, {"t": t, "y": y})
+    least = [profile_maximum(each, t, -0.5 * is_complex, 0.5) for each in y]
+    assert (fits.loglik > squares_loglik(np.array(least), 32, is_complex) - 1e-6).all()
+
+
+@pytest.mark.parametrize(("signs", "end"), [(np.ones(128), 0), ((-1) ** T, 0.5)])
+@pytest.mark.parametrize("bounds", ["", "; A > 0; 0 < f < 0.5"])
+def test_a_supremum_at_an_end_of_the_band_is_a_boundary(signs, end, bounds):
+    y = signs * (1 + (T / 64) ** 2) + 0.1 * noise(128)
+    fit = lk.fit(TONE + bounds, {"t": T, "y": y})
+    (squares,) = np.linalg.lstsq(np.stack([signs, signs * T], axis=1), y)[1]
+    assert (fit.status, fit.params["f"], fit.params["A"]) == ("boundary", end, np.inf)
+    assert fit.loglik == pytest.approx(squares_loglik(squares, 128), abs=1e-7)
+
+
+def test_beside_an_intercept_the_limit_is_a_parabola():
+    y = np.exp(T / 60) + 0.05 * noise(128)
+    fit = lk.fit("y ~ normal(c + A*cos(2*pi*f*t + phi), sigma)", {"t": T, "y": y})
+    assert fit.status == "boundary"
+    assert fit.loglik == pytest.approx(squares_loglik(np.polyfit(T, y, 2, full=True)[1][0], 128))
+
+
+def test_two_tones_that_merge_are_a_boundary():
+    time = (T - 63.5) / 64
+    y = np.exp(1j * T) * np.sinh(2 * time) + 0.02 * noise(128, is_complex=True)
+    mean = "A*exp(1j*(u*t + p)) + B*exp(1j*(v*t + q))"
+    fit = lk.fit(f"y ~ complex_normal({mean}, sigma)", {"t": T, "y": y})
+
+    def squares(w):
+        return np.linalg.lstsq(np.exp(1j * w * T)[:, None] * np.vander(time, 2), y)[1][0]
+
+    least = optimize.minimize_scalar(squares, bounds=(0.99, 1.01), options={"xatol": 1e-11}).fun
+    assert fit.status == "boundary"
+    assert fit.loglik == pytest.approx(squares_loglik(least, 128, True), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "start", "signs", "shifts"),
+    [
+        ("", {"f": -0.2}, [1, -1, -1], [0, 0, 0]),
+        ("", {"f": 1.2, "phi": 5}, [1, 1, 1], [0, 1, TAU]),
+        ("", {"A": -1}, [-1, 1, 1], [0, 0, np.pi]),
+        ("; 0.5 < f < 1", None, [1, -1, -1], [0, 1, 0]),
+        ("; 0 < phi < 2*pi", None, [1, 1, 1], [0, 0, TAU]),
+        ("; -pi/2 < phi < pi/2", None, [-1, 1, 1], [0, 0, np.pi]),
+    ],
+)
+def test_starts_and_bounds_choose_among_equal_maxima(bounds, start, signs, shifts):
+    data = {"t": T, "y": np.cos(TAU * 0.2 * T - 2) + 0.3 * noise(128)}
+    usual, twin = lk.fit(TONE, data), lk.fit(TONE + bounds, data, start=start)
+    signs = np.array([*signs, 1])
+    assert [*twin.params.values()] == pytest.approx(signs * [*usual.params.values()] + [*shifts, 0])
+    np.testing.assert_allclose(twin.corr, np.outer(signs, signs) * usual.corr, atol=1e-4)
+    assert twin.se == pytest.approx(usual.se, rel=1e-4)
+
+
+def test_a_start_chooses_the_weaker_tone():
+    data = {"t": T, "y": np.cos(TAU * 0.1 * T) + 2 * np.cos(TAU * 0.3 * T) + 0.1 * noise(128)}
+    assert lk.fit(TONE, data, start={"f": 0.1}).params["f"] == pytest.approx(0.1, abs=1e-3)
+
+
+@pytest.mark.parametrize("offset", [2e3, 2.45e6, 1.7e9])
+@pytest.mark.parametrize(
+    "mean", ["A*cos(w*t + phi)", "c + b*t + A*cos(w*t + phi)", "c + A*cos(w*t) + B*sin(w*t)"]
+)
+def test_time_stamps_change_neither_the_frequency_nor_its_error(mean, offset):
+    y, model = np.cos(1.1 * T) + 0.5 * noise(128), f"y ~ normal({mean}, sigma)"
+    near, far = (lk.fit(model, {"t": T + each, "y": y}) for each in (0, offset))
+    assert far.loglik == pytest.approx(near.loglik, abs=1e-5)
+    assert far.params["w"] == pytest.approx(near.params["w"], abs=1e-7)
+    assert far.se["w"] == pytest.approx(near.se["w"], rel=1e-4)
+
+
+def red_noise(rng):
+    from scipy.signal import lfilter
+
+    return lfilter([1], [1, -0.95], rng.normal(size=len(T)))
+
+
+@pytest.mark.parametrize(
+    ("family", "draw"),
+    [
+        ("poisson(exp({}))", lambda rng, x: rng.poisson(np.exp(x))),
+        ("bernoulli(expit({}))", lambda rng, x: rng.random(128) < 1 / (1 + np.exp(2 - 3 * x))),
+        ("student_t(df, {}, s)", lambda rng, x: x + 0.5 * rng.standard_cauchy(128)),
+        ("laplace({}, s)", lambda rng, x: x + 0.5 * rng.laplace(size=128)),
+        ("ar1_normal({}, s, rho)", lambda rng, x: x + red_noise(rng)),
+        ("normal({}, s*(1 + t))", lambda rng, x: x + (1 + T) / 8 * rng.normal(size=128)),
+    ],
+)
+def test_other_noise(family, draw):
+    model = "y ~ " + family.format("c + A*cos(w*t + phi)")
+    data = {"t": T, "y": draw(np.random.default_rng(3), 1 + np.cos(2 * T + 1)) * 1.0}
+    fit, local = lk.fit(model, data), lk.fit(model, data, start={"w": 2, "phi": 1, "A": 1})
+    assert fit.params["w"] == pytest.approx(2, abs=0.03)
+    assert fit.loglik > local.loglik - 1e-6
+
+
+def test_weights_are_repeated_rows():
+    y, counts = noise(128), np.random.default_rng(0).integers(0, 4, 128)
+    weighted = lk.fit(TONE, {"t": T, "y": y}, weights=counts)
+    repeated = lk.fit(TONE, {"t": T.repeat(counts), "y": y.repeat(counts)})
+    assert weighted.params == pytest.approx(repeated.params)
+
+
+def test_a_level_for_each_group():
+    group = (T // 32).astype(int)
+    y = 20.0 * group**2 + np.cos(0.7 * T) + 0.3 * noise(128)
+    fit = lk.fit("y ~ normal(c[g] + A*cos(w*t + phi), sigma)", {"t": T, "y": y, "g": group})
+    assert fit.params["w"] == pytest.approx(0.7, abs=0.01)
+
+
+def test_samples_with_their_own_times_are_fitted_as_if_alone():
+    times = [T, UNEVEN[:90], T, T[:50] / 10]
+    values = [noise(len(t), seed) + np.cos(t) for seed, t in enumerate(times)]
+    fits = lk.fit_many(TONE, {"t": times, "y": values})
+    for k, (t, y) in enumerate(zip(times, values, strict=True)):
+        assert fits[k].params == pytest.approx(lk.fit(TONE, {"t": t, "y": y}).params)
+
+
+def test_a_spot_in_an_image():
+    u, v = (axis.ravel() for axis in np.mgrid[:40.0, :30.0])
+    mean = 2 + 30 * np.exp(-((u - 33.3) ** 2 + (v - 4.6) ** 2) / (2 * 1.2**2))
+    data = {"u": u, "v": v, "y": np.random.default_rng(0).poisson(mean)}
+    fit = lk.fit("y ~ poisson(b + A*exp(-((u - p)**2 + (v - q)**2)/(2*s**2)))", data)
+    for name, value in {"b": 2, "A": 30, "p": 33.3, "q": 4.6, "s": 1.2}.items():
+        assert abs(fit.params[name] - value) < 4 * fit.se[name]
+
+
+def test_a_search_too_wide_is_refused():
+    with pytest.raises(lk.ModelError, match="narrower bounds"):
+        lk.fit(TONE + "; 0 < f < 1e9", {"t": UNEVEN, "y": noise(128)})
+
+
+@pytest.mark.parametrize("response", ["z", "re + 1j*im"])
+def test_complex_noise_has_its_closed_form(response):
+    z = 1 - 2j + 3 * noise(50, is_complex=True)
+    data = {"z": z, "re": z.real, "im": z.imag}
+    fit = lk.fit(f"{response} ~ complex_normal(a + 1j*b, sigma)", data)
+    assert fit.params == pytest.approx({"a": z.real.mean(), "b": z.imag.mean(), "sigma": z.std()})
+    assert [*fit.se.values()] == pytest.approx(z.std() / np.sqrt([100, 100, 200]), rel=1e-5)
+    assert fit.loglik == pytest.approx(squares_loglik(50 * z.var(), 50, True))
+
+
+def test_ar1_noise_agrees_with_statsmodels():
+    from statsmodels.tsa.arima.model import ARIMA
+
+    y = 3 + 0.05 * T + red_noise(np.random.default_rng(0))
+    fit = lk.fit("y ~ ar1_normal(a + b*t, sigma, rho)", {"t": T, "y": y})
+    a, b, sigma, rho = (fit.params[name] for name in ("a", "b", "sigma", "rho"))
+    theirs = ARIMA(y, exog=T, order=(1, 0, 0), trend="c")
+    assert fit.loglik == pytest.approx(theirs.loglike(np.array([a, b, rho, sigma**2])))
+    assert fit.loglik >= theirs.fit().llf - 1e-8
