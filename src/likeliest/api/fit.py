@@ -72,6 +72,11 @@ class Fit:
         return dict(zip(self._solution.params, np.sqrt(self.cov.diagonal()).tolist(), strict=True))
 
     @property
+    def basis(self) -> str:
+        """What the errors rest on: `"observed"`, `"expected"`, `"sandwich"` or `"corrected"`."""
+        return self._solution.basis
+
+    @property
     def cov(self) -> Floats:
         """The inverse of the observed information, in the order of `params`."""
         return self._solution.covariance.copy()

@@ -42,7 +42,7 @@ def summary(fit: Fit) -> dict[str, Any]:
         "se": fit.se,
         "fixed": list(fit.fixed),
         "cov": fit.cov.tolist(),
-        "basis": fit._solution.basis,
+        "basis": fit.basis,
         "n": fit.n,
         "dropped": fit.dropped,
         "loglik": fit.loglik,
@@ -94,9 +94,7 @@ def footnotes(fit: Fit) -> list[str]:
     sizes = f"n = {count(fit.n)}"
     if fit.status != "failed":
         sizes += f", log-likelihood = {decimals(fit.loglik)}, AIC = {decimals(fit.aic)}"
-    return [
-        *filter(None, [sizes, _BASES[fit._solution.basis], reading(fit.columns, list(fit.params))])
-    ]
+    return [*filter(None, [sizes, _BASES[fit.basis], reading(fit.columns, list(fit.params))])]
 
 
 def reading(columns: tuple[str, ...], parameters: list[str]) -> str:

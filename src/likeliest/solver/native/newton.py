@@ -121,7 +121,8 @@ def _move(c: Climb, size: int) -> float:
             # The nearer bound's distance is multiplied; the farther one only tempers that.
             near, side = (below, 1.0) if below < above else (above, -1.0)
             growth = math.expm1(side * step)
-            change = side * near * growth / (1 + growth * near / (below + above))
+            share = near / (below + above)
+            change = side * near * (1 - share) * growth / (1 + growth * share)
         c.inputs[j] = c.point[j] + change
     return longest
 

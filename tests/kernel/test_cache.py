@@ -1,0 +1,64 @@
+"""The cache on disk may be empty, shared, damaged, read-only or out of date."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import likeliest
+
+SUM = """
+from likeliest.expression import column, exp, total
+from likeliest.kernel import evaluate
+x = column("x")
+print(evaluate([total(exp(x) + abs(x))], {x: [0, 0, 0]})[0])
+"""
+
+
+def start(cache, **environment):
+    environment = {**os.environ, "LIKELIEST_CACHE": str(cache), **environment}
+    return subprocess.Popen([sys.executable, "-c", SUM], env=environment, stdout=subprocess.PIPE)
+
+
+def result(process):
+    output = process.communicate()[0]
+    assert process.returncode == 0
+    return float(output)
+
+
+def test_eight_processes_start_together_on_an_empty_cache(tmp_path):
+    assert [result(each) for each in [start(tmp_path / "new") for _ in range(8)]] == [3] * 8
+    assert [path.suffix for path in (tmp_path / "new").iterdir()] == [".o"]
+
+
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_truncated_file_is_replaced(tmp_path, kept):
+    result(start(tmp_path))
+    (path,) = tmp_path.iterdir()
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(kept * len(whole))])
+    assert result(start(tmp_path)) == 3
+    assert path.read_bytes() == whole
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
+    (tmp_path / "file").touch()  # unlike permissions, this stops the superuser too
+    assert result(start(tmp_path / "file" / "cache")) == 3
+
+
+@pytest.mark.parametrize(
+    ("source", "old", "new", "expected"),
+    [
+        ("expression/elementary.py", "(1 + q) * POWER_OF_TWO(k))", "(2 + q) * POWER_OF_TWO(k))", 6),
+        ("kernel/generate.py", "TOTAL: 0.0", "TOTAL: 1.0", 16),
+    ],
+)
+def test_an_edited_source_never_gets_a_stale_kernel(tmp_path, source, old, new, expected):
+    copy = shutil.copytree(Path(likeliest.__file__).parent, tmp_path / "likeliest")
+    assert result(start(tmp_path / "cache", PYTHONPATH=str(tmp_path))) == 3
+    text = (copy / source).read_text(encoding="utf-8")
+    (copy / source).write_text(text.replace(old, new) + "\n", encoding="utf-8")
+    assert result(start(tmp_path / "cache", PYTHONPATH=str(tmp_path))) == expected
