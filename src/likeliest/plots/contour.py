@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import Error, listing
 from ..fitting import Problem, Solution
 from ..fitting.smoothing import ascend
-from ..inference.intervals import at_maximum, choose
+from ..inference.intervals import at_maximum
 from ..kernel import Floats
 from .canvas import BLUE, INK, label
 from .marks import finish, padded, percent
@@ -26,7 +26,7 @@ REACH = 3.4
 def draw_contour(subject: Subject, ax: Axes, *names: str) -> None:
     from matplotlib.lines import Line2D
 
-    choose(subject.solution, "profile", ("profile",))
+    subject.require_trusted_likelihood()
     first, second = _pair(subject, names)
     solution = at_maximum(subject.solution).simplest
     pair = [solution.problem.model.names.index(name) for name in (first, second)]

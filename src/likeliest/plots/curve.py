@@ -18,7 +18,7 @@ from ..kernel import Floats
 from ..model import Values
 from ..special.complex import real_and_imaginary
 from .canvas import BLUE, COLOURS, GREY, INK, ORANGE, label
-from .design import MOST_CATEGORIES, Design, central_row, design, setting, trials
+from .design import MOST_CATEGORIES, Design, central_row, design, setting, trials, values_in
 from .marks import SMOOTH, band, dots, finish, note_thinning, percent, plain_log_ticks, rows_shown
 from .subject import Subject
 
@@ -95,12 +95,12 @@ def draw_curve(subject: Subject, ax: Axes, name: str | None = None) -> None:
         _draw_lines(centre, ax, plan, observed)
     if plan.held:
         row = central_row(subject, plan)
-        settings = [setting(table, each, row) for each in plan.held[:3]]
+        settings = [setting(subject, each, row) for each in plan.held[:3]]
         title += f"\nat {', '.join(settings)}{', …' * (len(plan.held) > 3)}"
-    if response.kind != "exact" and not subject.population.discrete and observed.min() > 0:
-        if observed.max() > 30 * observed.min():
-            ax.set_yscale("log")
-            plain_log_ticks(ax.yaxis)
+    is_lifetime = response.kind != "exact" and subject.is_positive
+    if is_lifetime and 0 < 30 * observed.min() < observed.max():
+        ax.set_yscale("log")
+        plain_log_ticks(ax.yaxis)
     finish(ax, title, label(plan.name or "row"), y_name, "above")
 
 
@@ -119,8 +119,10 @@ def _draw_lines(centre: Centre, ax: Axes, plan: Design, observed: Floats) -> Non
         codes = table.levels(plan.group)[1][subject.counted]
         for code, first in zip(*np.unique(codes, return_index=True), strict=True):
             example, colour = subject.counted[first], COLOURS[code]
-            own = grid.with_column(plan.group, _copies(table, plan.group, example, len(x)))
-            ax.plot(x, centre.on(own)[0], color=colour, label=setting(table, plan.group, example))
+            own = grid.with_column(
+                plan.group, values_in(subject, plan.group, np.full(len(x), example))
+            )
+            ax.plot(x, centre.on(own)[0], color=colour, label=setting(subject, plan.group, example))
             band(ax, x, *centre.interval(own), colour=colour, alpha=0.15)
             _draw_rows(subject, ax, plan.x, observed[0], colour, None, within & (codes == code))
     else:
@@ -134,12 +136,6 @@ def _draw_lines(centre: Centre, ax: Axes, plan: Design, observed: Floats) -> Non
                 band(ax, x, *centre.spread(grid), f"{share} of values", GREY, 0.15)
     if not within.all():
         ax.set_title(f"first {within.sum():,} of {len(within):,} rows", loc="right", fontsize=8)
-
-
-def _copies(table: Table, name: str, row: int, count: int) -> np.ndarray:
-    labels, codes = table.levels(name)
-    is_numeric = name in table.numeric_names
-    return np.full(count, table.numbers(name)[row] if is_numeric else labels[codes[row]])
 
 
 def _legible_end(x: Floats, curve: Callable[[Floats], Floats]) -> float:
@@ -160,8 +156,7 @@ def _draw_categories(centre: Centre, ax: Axes, plan: Design, observed: Floats) -
     assert plan.name
     places, firsts = np.unique(plan.x, return_index=True)
     levels = table.take(np.full(len(places), central_row(subject, plan)))
-    column = [_copies(table, plan.name, row, 1)[0] for row in subject.counted[firsts]]
-    levels = levels.with_column(plan.name, np.array(column))
+    levels = levels.with_column(plan.name, values_in(subject, plan.name, subject.counted[firsts]))
     for k, (fitted, y) in enumerate(zip(centre.on(levels), observed, strict=True)):
         _draw_rows(subject, ax, _jittered(plan), y, *_style(subject, k, GREY))
         ax.plot(places, fitted, "D", color=COLOURS[k], markersize=5, zorder=4)

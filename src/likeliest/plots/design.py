@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data import Table
-from ..errors import Error, listing, suggest
-from ..expression import walk
+from ..errors import Error, suggest
 from ..expression.tree import COLUMN
+from ..formatting import number
 from ..kernel import Floats
 from ..model.leaves import Factor, Matches, Part, source
 from .canvas import COLOURS, label
@@ -39,58 +38,65 @@ def trials(subject: Subject) -> str | None:
     return given[0].value if is_column else None
 
 
+def _read_as(subject: Subject, *kinds: type) -> set[str | None]:
+    return {source(leaf) for leaf in subject.model.leaves if isinstance(leaf.value, kinds)}
+
+
+def _is_labelled(subject: Subject, name: str) -> bool:
+    return name in _read_as(subject, Factor, Matches)
+
+
 def design(subject: Subject, name: str | None = None) -> Design:
     """Along `name`, or else along the numeric covariate that has the most distinct values."""
-    table, leaves = subject.problem.table, walk(subject.model.formulas)
-    labelled = {source(x) for x in leaves if isinstance(x.value, Factor | Matches)}
-    complex_ones = {source(x) for x in leaves if isinstance(x.value, Part)}
+    table = subject.problem.table
     covariates = [each for each in subject.covariates if each != trials(subject)]
-    choices = [each for each in covariates if each not in complex_ones]
+    choices = [each for each in covariates if each not in _read_as(subject, Part)]
+    numeric = [each for each in choices if not _is_labelled(subject, each)]
+
+    def variety(each: str) -> int:
+        return len(np.unique(table.numbers(each)) if each in numeric else table.levels(each)[0])
+
     if name is None:
-        numeric = [each for each in choices if each not in labelled]
-        name = max(
-            numeric or choices,
-            key=lambda each: _variety(table, each, each in labelled),
-            default=None,
-        )
+        name = max(numeric or choices, key=variety, default=None)
     elif (name := table.resolve(typed := name)) not in choices:
         hint = suggest(typed, choices) or " The model has none."
         raise Error(f"`{typed}` is not a covariate to plot against.{hint}")
     others = [each for each in covariates if each != name]
     if name is None:
         return Design(None, subject.counted + 1.0, (), None, tuple(others))
-    if name in labelled:
+    if name not in numeric:
         categories, codes = table.levels(name)
         return Design(name, codes[subject.counted] * 1.0, tuple(categories), None, tuple(others))
-    groups = (
-        each
-        for each in others
-        if each not in complex_ones
-        and _variety(table, each, each in labelled) <= (len(COLOURS) if each in labelled else 2)
-    )
-    group = None if subject.is_complex else next(groups, None)
+    candidates = [] if subject.is_complex else others
+    few = (each for each in candidates if variety(each) <= (2 if each in numeric else len(COLOURS)))
+    group = next(few, None)
     held = tuple(each for each in others if each != group)
     return Design(name, table.numbers(name)[subject.counted], (), group, held)
 
 
-def _variety(table: Table, name: str, is_labelled: bool) -> int:
-    return len(table.levels(name)[0] if is_labelled else np.unique(table.numbers(name)))
-
-
 def central_row(subject: Subject, plan: Design) -> int:
     """The row whose held covariates are the most typical, by their ranks."""
-    table, distance = subject.problem.table, np.zeros(len(subject.counted))
+    distance = np.zeros(len(subject.counted))
     for name in plan.held:
-        if table.is_complex(name):
-            raise Error(f"No curve can be drawn, since {listing([name])} is complex.")
-        codes = table.levels(name)[1][subject.counted]
-        counts = np.bincount(codes)
+        if name in _read_as(subject, Part):
+            raise Error(f"No curve can be drawn, since `{name}` is complex.")
+        _, codes, counts = np.unique(
+            values_in(subject, name, subject.counted), return_inverse=True, return_counts=True
+        )
         distance += ((counts.cumsum() - counts / 2)[codes] / len(codes) - 0.5) ** 2
     return int(subject.counted[distance.argmin()])
 
 
-def setting(table: Table, name: str, row: int) -> str:
-    """What a column holds in a row, for a label."""
-    labels, codes = table.take(np.array([row])).levels(name)
-    text = f"{table.numbers(name)[row]:.4g}" if name in table.numeric_names else labels[codes[0]]
-    return label(f"{name} = {text}")
+def values_in(subject: Subject, name: str, rows: np.ndarray) -> np.ndarray:
+    """A covariate in some rows, as the model reads it: labels or numbers."""
+    table = subject.problem.table
+    if not _is_labelled(subject, name):
+        return table.numbers(name)[rows]
+    labels, codes = table.levels(name)
+    return np.array(labels, object)[codes[rows]]
+
+
+def setting(subject: Subject, name: str, row: int) -> str:
+    """What a covariate is in a row, for a label."""
+    (value,) = values_in(subject, name, np.array([row]))
+    return label(f"{name} = {value if isinstance(value, str) else number(value, 4)}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING, Any
 
 from ..errors import Error, suggest
@@ -83,7 +83,7 @@ def profiles(solution: Solution) -> list[tuple[str, ...]]:
     """A panel for each of the first few parameters that were estimated."""
     problem = solution.problem
     names = compress(problem.model.names, ~problem.request.is_fixed)
-    return [("profile", name) for name in names][:MOST_PANELS]
+    return [("profile", name) for name in islice(names, MOST_PANELS)]
 
 
 def _check(kind: str | None, names: Sequence[str]) -> None:

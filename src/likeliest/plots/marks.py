@@ -22,7 +22,7 @@ def percent(share: float) -> str:
 
 
 def ranks_shown(count: int) -> np.ndarray:
-    """Which of so many sorted values to draw: both tails whole, and ever fewer towards the middle."""
+    """Which of so many sorted values to draw: both tails whole, and fewer towards the middle."""
     if count <= MOST_POINTS:
         return np.arange(count)
     tail = np.geomspace(1, count / 2, MOST_POINTS // 3).astype(int) - 1

@@ -20,6 +20,7 @@ def draw_profile(subject: Subject, ax: Axes, expression: str) -> None:
     """The curve goes on beyond the interval, which is where it is above the dashed line."""
     from scipy.interpolate import PchipInterpolator
 
+    subject.require_trusted_likelihood()
     solution, level = subject.solution, subject.level
     curve = profile_curve(solution, expression, 1 - (1 - level) / 5, 9 if subject.is_large else 41)
     marked = profile_curve(solution, expression, level, 3)

@@ -115,7 +115,7 @@ def draw_probability(subject: Subject, ax: Axes) -> None:
     if subject.model.distribution.discrete:
         raise Error("Counts have no probability paper. Their plots include `qq`, `pp` and `cdf`.")
     points = of_sample(subject)
-    is_log = _is_positive(subject) and points.x[0] > 0
+    is_log = subject.is_positive and points.x[0] > 0
 
     def height(p: Floats) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -200,10 +200,6 @@ def _draw_diagonal(ax: Axes, x: Floats, y: Floats) -> None:
         ax.set(xscale="log", yscale="log", xlim=(low / 2, high * 2), ylim=(low / 2, high * 2))
     else:
         ax.set(xlim=padded(x.min(), x.max()), ylim=padded(low, high, 0.08))
-
-
-def _is_positive(subject: Subject) -> bool:
-    return bool(subject.at(lambda _: subject.population.extent.low, np.zeros(1))[0] >= 0)
 
 
 def _range_name(subject: Subject) -> str:

@@ -87,6 +87,18 @@ class Subject:
     def is_complex(self) -> bool:
         return self.model.noise is not None and self.model.noise.is_complex
 
+    @property
+    def is_positive(self) -> bool:
+        """Whether the values are continuous and cannot be negative, so that a log scale suits."""
+        return not self.population.discrete and self.by_row(self.population.extent.low).min() >= 0
+
+    def require_trusted_likelihood(self) -> None:
+        if self.solution.basis == "sandwich":
+            raise Error(
+                "Profiles and contours take the model to be true, which sandwich errors do not. "
+                "Plot the fit from before `robust()`."
+            )
+
     def require_one_sample(self, kind: str) -> None:
         if self.is_one_sample:
             return

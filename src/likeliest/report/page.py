@@ -116,7 +116,7 @@ class _Intervals:
     def __init__(self, fit: Fit, level: float, given: Mapping[str, Any] | None) -> None:
         self.fit, self.level, self.given = fit, level, given
         is_large = _work(fit) > PROFILED_UP_TO or len(fit.params) > 40
-        self.is_wald = is_large or fit.basis == "sandwich"
+        self.is_wald = is_large or fit.solution.basis == "sandwich"
         self.reasons: list[str] = []
 
     def ends(self, expression: str, error: float) -> Row:
@@ -145,7 +145,7 @@ def _plots(fit: Fit, level: float) -> str:
     panels: list[tuple[str, ...]] = [(kind,) for kind in overview(subject)]
     if panels == [("density",), ("qq",)]:
         panels += [("cdf",), ("probability",)]
-    if fit.basis != "sandwich" and _work(fit) <= PROFILED_UP_TO:
+    if fit.solution.basis != "sandwich" and _work(fit) <= PROFILED_UP_TO:
         curves = profiles(fit.solution)
         panels += curves[:MOST_PROFILES]
         if len(curves) == 2 and all(fit.se[name] > 0 for _, name in curves):
