@@ -16,6 +16,7 @@ from likeliest.report.strict_json import dumps
 from likeliest.studies.angles import periods
 
 AT = {"mu": 1.0, "sigma": 2.0}
+TONE = "y ~ normal(a*cos(2*pi*f*t + p), 1)"
 MEDIAN = {"median": lambda x: {"mu": np.median(x, axis=1)}}
 
 
@@ -30,6 +31,12 @@ def test_the_estimates_are_those_of_fit_many_on_simulate():
         assert row["coverage"] == np.mean(abs(errors) <= 1.959964 * fits.se[row["target"]])
         distance = stats.kstest(errors / math.sqrt(row["crlb"]), "norm").statistic
         assert row["normality"] == pytest.approx(distance)
+
+
+def test_joined_blocks_keep_their_samples_in_order():
+    study = lk.study("normal", AT, 100, 45_000)
+    means = lk.simulate("normal", AT, 100, replications=45_000, seed=0).mean(axis=1)
+    assert np.allclose(study.estimates["mle", "mu", 100], means)
 
 
 def test_monte_carlo_errors_are_the_spread_over_seeds():
@@ -183,7 +190,11 @@ def test_a_faulty_estimator_is_named(estimator, message):
         ({"model": "x ~ uniform(0, b)", "at": {"b": 1}, "bias_corrected": True}, "first-order"),
         (
             {"model": "mixture(normal(a, 1), normal(b, 1))", "at": {"a": 3, "b": 0, "w": 0.5}},
-            "another order",
+            "equivalent form, with `a` = 0, `b` = 3",
+        ),
+        (
+            {"model": TONE, "at": {"a": -2, "f": 0.2, "p": 1}, "design": {"t": np.arange(30)}},
+            "equivalent form, with `a` = 2",
         ),
     ],
 )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_PANELS, _MOST_CURVES = 6, 6
+#: A sample this long shows the log-likelihood close to its expectation.
+_LONG = 10_000
 
 #: One case of a study with its rows.
 Point = tuple[Outcome, list[Row]]
@@ -107,8 +109,8 @@ def _draw_mse(ax: Axes, view: _View) -> None:
 
 
 def _draw_misses(ax: Axes, view: _View) -> None:
-    first = view.points[0][0]
-    epsilon = first.case.options.epsilon or float(f"{_reach(view.errors(first), 0.5):.1g}")
+    middle = view.points[len(view.points) // 2][0]
+    epsilon = middle.case.options.epsilon or float(f"{_reach(view.errors(middle), 0.9):.1g}")
     for colour, (name, x, line) in zip(cycle(COLOURS), view.series()):
         shares = [misses(view.errors(each, row["estimator"]), epsilon)[0] for each, row in line]
         limits = [min(row["mse"] / epsilon / epsilon, 1) for _, row in line]
@@ -129,6 +131,7 @@ def _against(ax: Axes, view: _View, title: str, y: str, log: bool = True) -> Non
         ax.set_xticks(x[:1])
     if log and any(np.isfinite(line.get_ydata()).any() for line in ax.lines):
         ax.set_yscale("log")
+        plain_log_ticks(ax.yaxis)
     finish(ax, title, f"true {label(view.swept)}" if view.swept else "n", y)
 
 
@@ -196,13 +199,18 @@ def _draw_likelihood(ax: Axes, view: _View) -> None:
     low = max(truth - reach, truth - 0.7 * (truth - parameter.low))
     high = min(truth + reach, truth + 0.7 * (parameter.high - truth))
     grid = np.unique(np.r_[np.linspace(low, truth, 40), np.linspace(truth, high, 40)])
-    curves, expected = average_logliks(last.case, name, grid, sizes)
+    case = last.case
+    if case.design is None and 10 * case.n <= _LONG:
+        case, sizes = replace(case, n=_LONG), [*sizes, _LONG]
+    curves, expected = average_logliks(case, name, grid, sizes)
     for colour, (size, curve) in zip(_shades(len(sizes)), curves.items(), strict=True):
         ax.plot(grid, curve, color=colour, label=f"n = {size:,}")
-        if np.isfinite(curve).any():
-            peak = np.nanargmax(curve)
+        if np.isfinite(curve).any() and 0 < (peak := int(np.nanargmax(curve))) < len(grid) - 1:
             ax.plot(grid[peak], curve[peak], "o", color=colour)
-    ax.plot(grid, expected, "--", color=INK, linewidth=1.2, label="expectation")
+    # With covariates, the expectation depends on which rows there are.
+    legend = "expectation" + f", n = {case.n:,}" * (case.design is not None)
+    ax.plot(grid, expected, "--", color=INK, linewidth=1.2, label=legend)
+    ax.locator_params("x", nbins=6)
     ax.axvline(truth, color=GREY, linewidth=0.8, zorder=0)
     finish(ax, _titled("Average log-likelihood", last), label(name), "log-likelihood / n")
 

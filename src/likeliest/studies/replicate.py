@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 
 import numpy as np
 
 from ..data import as_batch
-from ..errors import ModelError
 from ..fitting import Problem, Solutions, solve
-from ..fitting.labels import order_components
 from ..fitting.problem import pose
 from ..fitting.request import request_for
 from ..inference.bias import first_order_bias
@@ -20,7 +19,6 @@ from ..inference.simulate import Simulator
 from ..inference.truth import Truth
 from ..kernel import Floats
 from ..likelihood import likelihood_of
-from ..model.wrappers import Mixture, layers
 from ..solver import capped
 from .angles import periods
 from .estimators import apply
@@ -60,7 +58,7 @@ def replicate(case: Case, pieces: Sequence[Piece]) -> list[Estimates]:
 
 
 class Experiment:
-    """Draws and estimates at one truth. It keeps no state, so threads may share it."""
+    """Draws and estimates at one truth. Threads may share it."""
 
     def __init__(self, truth: Truth, options: Options) -> None:
         self.truth, self.options, model = truth, options, truth.model
@@ -72,28 +70,42 @@ class Experiment:
         self._periods = periods(model)
         self._true = {name: self._value(name, truth.theta[None])[0] for name in self.targets}
 
-    def pieces(self) -> list[Piece]:
-        """They depend on the study alone, so no number of threads or workers changes a result."""
-        options, likelihood = self.options, self.likelihood
-        is_searched = likelihood.is_curved or not self.truth.model.distribution.single_peak
-        most = _SEARCHED if is_searched else _QUICK
-        if options.interval == "profile":
-            most //= 2
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return blocks(self.options.seed, self.truth.table.rows, self.options.replications)
+
+    @property
+    def probe(self) -> Piece:
+        """The first piece, which is small."""
+        return Piece(self._blocks[:1], 0, min(self._blocks[0].count, _ONE_BY_ONE))
+
+    def pieces(self, has_failures: bool) -> list[Piece]:
+        """Those after the probe. They do not depend on the threads, and so neither do results."""
+        options, every, done = self.options, self._blocks, self.probe.count
+        is_searched = self.likelihood.is_curved or not self.truth.model.distribution.single_peak
+        most = _SEARCHED if is_searched or has_failures else _QUICK
         if options.bias_corrected:
             most = _ONE_BY_ONE
-        every = blocks(options.seed, self.truth.table.rows, options.replications)
         # Joining blocks saves calls, as long as that leaves many pieces to share out.
         joined = max(1, min(most // every[0].count, len(every) // 32, _MOST_JOINED))
         pieces = []
         for own in (every[k : k + joined] for k in range(0, len(every), joined)):
-            end = own[-1].first + own[-1].count
-            pieces += [Piece(own, k, min(most, end - k)) for k in range(own[0].first, end, most)]
+            begin, end = max(own[0].first, done), own[-1].first + own[-1].count
+            pieces += [Piece(own, k, min(most, end - k)) for k in range(begin, end, most)]
         return pieces
 
     def run(self, piece: Piece) -> Estimates:
-        parts = [self.simulator.draw(each.generator(), each.count) for each in piece.blocks]
-        drawn = np.concatenate(parts) if len(parts) > 1 else parts[0]
-        return self.estimate(drawn[piece.first - piece.blocks[0].first :][: piece.count])
+        first, *others = piece.blocks
+        drawn = self.simulator.draw(first.generator(), first.count)
+        if others:
+            # Filled one block at a time: holding them all makes the allocator fetch new pages.
+            count = sum(block.count for block in piece.blocks)
+            whole = np.empty((count, drawn.shape[1]), drawn.dtype)
+            whole[: first.count], drawn = drawn, whole
+            for block in others:
+                own = slice(block.first - first.first, block.first - first.first + block.count)
+                whole[own] = self.simulator.draw(block.generator(), block.count)
+        return self.estimate(drawn[piece.first - first.first :][: piece.count])
 
     def pose(self, samples: np.ndarray) -> Problem:
         """The samples, one a row, as `fit_many` would take them."""
@@ -112,7 +124,7 @@ class Experiment:
         values, covered = self._maximum_likelihood(solutions, on_boundary)
         for name, estimator in self.options.estimators.items():
             for target, found in apply(name, estimator, samples, self.targets).items():
-                values[name, target] = self._near_truth(found, self._positions.get(target, -1))
+                values[name, target] = self.near_truth(found, self._positions.get(target, -1))
         return Estimates(values, covered, on_boundary, reasons[0] if reasons else "")
 
     def _maximum_likelihood(
@@ -122,7 +134,7 @@ class Experiment:
         if self._periods:
             turned = replace(solutions, theta=solutions.theta.copy())
             for k in self._periods:
-                turned.theta[:, k] = self._near_truth(turned.theta[:, k], k)
+                turned.theta[:, k] = self.near_truth(turned.theta[:, k], k)
         theta, errors = turned.reported()
         values, covered = {}, {}
         for name in self.targets:
@@ -164,7 +176,8 @@ class Experiment:
             return thetas[:, self._positions[target]]
         return compiled(self.truth.model, target, self.options.given).values(thetas)
 
-    def _near_truth(self, values: Floats, position: int) -> Floats:
+    def near_truth(self, values: Floats, position: int) -> Floats:
+        """A parameter's values, moved by whole turns if it is an angle."""
         if (period := self._periods.get(position)) is None:
             return values
         with np.errstate(invalid="ignore"):
@@ -182,26 +195,6 @@ class Experiment:
                 if all(j in self._periods or each.allows(value) for j, (each, value) in pairs):
                     corrected[k] = moved
         return corrected
-
-    def check(self) -> None:
-        """Refuse a study whose figures would mislead."""
-        truth, model = self.truth, self.truth.model
-        if any(isinstance(layer, Mixture) for layer in layers(model.distribution)):
-            ordered = Solutions.blank(self.pose(self.simulator.draw(np.random.default_rng(0), 1)))
-            ordered.theta[0] = truth.theta
-            order_components(ordered)
-            if not np.allclose(ordered.theta[0], truth.theta, rtol=1e-9, atol=0):
-                raise ModelError(
-                    "A fit reports the components by rising mean, or in the order of `start`, but "
-                    "`at` has them in another order. Exchange them there."
-                )
-        if self.options.bias_corrected and (
-            first_order_bias(model, truth.theta, truth.table, truth.free) is None
-        ):
-            raise ModelError(
-                "This model has no first-order bias at these values, so there is none to "
-                "subtract. Leave `bias_corrected` out."
-            )
 
 
 def _estimated(solutions: Solutions, target: str, options: Options) -> tuple[Floats, Floats]:

@@ -12,6 +12,7 @@ from ..errors import Error, listing
 from ..kernel import Floats
 from ..progress import progress
 from ..solver.threads import in_parallel
+from .checks import check
 from .plan import Case, Target, targets_at
 from .replicate import Estimates, Experiment, Piece, replicate
 
@@ -40,10 +41,10 @@ def run(cases: Sequence[Case], client: Any = None) -> list[Outcome]:
 
 def _run_case(case: Case, client: Any, advance: Callable[[int], None]) -> Estimates:
     experiment = Experiment(case.truth(), case.options)
-    experiment.check()
-    first, *rest = experiment.pieces()
-    # One piece goes ahead: it compiles the kernels, and shows what the estimators return.
-    sample, count = experiment.run(first), case.options.replications
+    check(experiment)
+    # The probe compiles the kernels, and shows what the estimators return and whether fits fail.
+    sample, count = experiment.run(experiment.probe), case.options.replications
+    rest = experiment.pieces(has_failures=bool(sample.reason))
     values: dict[tuple[str, str], Floats] = {key: np.empty(count) for key in sample.values}
     covered = {target: np.empty(count, np.int8) for target in sample.covered}
     on_boundary, reasons = np.empty(count, bool), {}
@@ -65,7 +66,7 @@ def _run_case(case: Case, client: Any, advance: Callable[[int], None]) -> Estima
             reasons[piece.first] = found.reason
         advance(piece.count * case.n)
 
-    keep(first, sample)
+    keep(experiment.probe, sample)
     if client is None:
         in_parallel(lambda piece: keep(piece, experiment.run(piece)), rest)
     else:

@@ -31,7 +31,7 @@ class _Promise:
     def instead(self, row: Row) -> str:
         distance, text = self.measure(row)
         is_unsure = distance <= self.limit + 2 * self.noise / math.sqrt(_kept(row))
-        return text + ", which could be chance" * is_unsure
+        return text + ", within Monte Carlo error of the limit" * is_unsure
 
 
 def _kept(row: Row) -> int:
