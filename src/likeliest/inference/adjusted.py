@@ -123,7 +123,8 @@ def _clusters(problem: Problem, cluster: Any, rows: np.ndarray) -> np.ndarray:
         if table.rows != problem.table.rows:
             hint = " Name a column, which loses the same rows." if problem.request.dropped else ""
             raise DataError(
-                f"`cluster` has {table.rows:,} labels, but the fit has {problem.table.rows:,} rows.{hint}"
+                f"`cluster` has {table.rows:,} labels, but the fit has "
+                f"{problem.table.rows:,} rows.{hint}"
             )
     codes = table.levels(name)[1][rows]
     if (codes < 0).any():

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..errors import FitError, ModelError
 from ..expression import substitute, symbol
 from ..families import Family
@@ -22,7 +24,7 @@ def to_scipy(solution: Solution, given: Given = None) -> Any:
         for each in family.arguments:
             settings = dict(_settings(model, each.name, each.value, given))
             values.append(float(each_of(substitute([each.value], settings), theta)[0]))
-            if not each_of([each.domain.holds(symbol(0))], {symbol(0): values[-1]})[0]:
+            if not each_of([each.domain.holds(symbol(0))], {symbol(0): np.array(values[-1])})[0]:
                 raise ModelError(
                     f"At these covariates `{each.name}` is {values[-1]:g}, out of range."
                 )

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import Error, FitError, ModelError, listing, suggest
-from ..fitting import Solution, Solutions, Verdict
+from ..fitting import Solution, Solutions, Verdict, solve
 from ..fitting.smoothing import ascend
 from ..kernel import Floats
 from ..model import Model
@@ -84,7 +84,7 @@ def at_maximum(solution: Solution) -> Solution:
         return solution
     climbs = ascend(solution.problem, solution.theta[None])
     if not abs(climbs.loglik[0] - solution.loglik) < 1e-5 + 1e-11 * abs(solution.loglik):
-        raise FitError("This needs the maximum itself. Ask the fit from before `bias_corrected()`.")
+        return solve(solution.problem)[0]  # no climb ends on an edge of the support
     return replace(solution, theta=climbs.theta[0], triangle=climbs.covariance[0], basis="observed")
 
 

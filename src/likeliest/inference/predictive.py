@@ -19,7 +19,7 @@ from ..model import Model, Values
 from .estimates import positions
 from .intervals import at_maximum
 from .quantities import population
-from .replicates import Replicates, require_model_errors
+from .replicates import Replicates
 
 _TAIL, _VALUE = column(("tail",)), column(("value",))
 #: The tail is sought by halving a range of normal deviates.
@@ -28,11 +28,20 @@ _BLOCK = 2**18
 
 
 def new_observation(solution: Solution, table: Table, level: float) -> tuple[Floats, Floats]:
-    require_model_errors(solution)
+    if solution.basis == "sandwich":
+        raise ModelError(
+            "An interval for a new observation takes the model to be true, which sandwich errors "
+            "do not. Ask the fit from before `robust()`."
+        )
     solution = at_maximum(solution)
     model = solution.simplest.problem.model
     if model.noise and model.noise.is_complex:
         raise ModelError("Complex values have no order, so a new one has no interval.")
+    if solution.verdict.status == "boundary" and not solution.triangle.any():
+        raise FitError(
+            f"Samples from this fit would not show its uncertainty. {solution.verdict.remarks} "
+            "`ci` gives the range of the parameters."
+        )
     refits = list(_refits(solution))
     fitted = _arguments(model, solution.simplest.theta[None], table)
     _, rows, which = np.unique(fitted[:, 0], axis=1, return_index=True, return_inverse=True)

@@ -10,7 +10,7 @@ from ..fitting import Solution
 from ..kernel import Floats
 from .calibration import falls
 from .ends import Target, target_for
-from .ends.held import hold, off_bounds, spreads
+from .ends.held import hold, off_bounds, rival_starts, spreads
 from .ends.region import anchors_of
 from .estimates import as_batch, estimate, quantity_at
 from .intervals import at_maximum, interval
@@ -81,17 +81,21 @@ def _trace(
     anchor = off_bounds(problem, anchor, spread)
     known = reach[np.isfinite(reach)].max(initial=np.vecdot(abs(target.jets(anchor)[1]), spread)[0])
     ends = np.where(np.isfinite(reach), ends, centre + np.sign(ends) * _OPEN_REACH * known)
-    sides = ends[ends != centre]
-    middle = hold(problem, target, np.array([centre]), np.array([1e-4 * known**2]), anchor)
+    sides, top = ends[ends != centre], np.array([solution.loglik])
+    middle = hold(problem, target, np.array([centre]), np.array([1e-4 * known**2]), anchor, top)
+    rivals = rival_starts(problem)
     found = [(centre, solution.loglik if solution.verdict.limit is None else middle.loglik[0])]
     for end, shares in zip(sides, np.array_split(range(points - 1), len(sides)), strict=True):
         here = before = anchor
         stride = (end - centre) / len(shares)
         for value in np.linspace(centre, end, len(shares) + 1)[1:, None]:
             starts = np.stack([2 * here - before, 3 * here - 2 * before, here, anchor], axis=1)
-            point = hold(problem, target, value, np.array([1e-3 * stride**2]), starts)
+            starts = np.concatenate([starts, rivals], axis=1)
+            point = hold(problem, target, value, np.array([1e-3 * stride**2]), starts, top)
             if point.is_top[0]:
                 here, before = off_bounds(problem, point.theta, spread), here
-            found.append((point.value[0], point.loglik[0]) if point.is_top[0] else (*value, np.nan))
+            found.append(
+                (point.value[0], point.loglik[0]) if point.is_top[0] else (value[0], np.nan)
+            )
     values, loglik = np.array(sorted(found)).T
     return values, loglik

@@ -16,11 +16,13 @@ from ...expression import ZERO, jet, symbol
 from ...expression.tree import SYMBOL
 from ...fitting import Problem
 from ...fitting.climbs import Climbs
+from ...fitting.edges import limits_of
 from ...fitting.smoothing import ascend
 from ...kernel import Floats, Program, address, machine
 from ...kernel.cache import source_hash
 from ...likelihood.function import FunctionLikelihood
 from ...model import Model
+from ...model.wrappers import Mixture, layers
 from ...solver import Indices, Rows, native
 from ...solver.native.layout import FLAT, RAN_OFF
 from ...solver.rows import through_python
@@ -83,13 +85,20 @@ class Point:
     is_top: np.ndarray
 
 
-def hold(problem: Problem, target: Target, values: Floats, give: Floats, starts: Floats) -> Point:
-    """`give` is the spring's: the variance of an observation that would pull as hard."""
+def hold(
+    problem: Problem, target: Target, values: Floats, give: Floats, starts: Floats, top: Floats
+) -> Point:
+    """`give` is the spring's: the variance of an observation that would pull as hard.
+
+    In an unbounded likelihood, a climb that passes `top` and goes on yields to any true maximum.
+    """
     if target.position is None:
         climbs = ascend_tied(problem, [(target, values, give)], starts)
     else:
         flags = np.arange(problem.likelihood.width) == target.position
         climbs = ascend(problem.holding(flags, values[:, None].repeat(len(flags), 1)), starts)
+    if problem.model.distribution.unbounded:
+        climbs.stray_loglik[climbs.found & (climbs.stray_loglik > top)] = -np.inf
     theta, height = climbs.highest, np.maximum(climbs.loglik, climbs.stray_loglik)
     reached = target.jets(theta)[0]
     loglik = np.where(height > -np.inf, height + (reached - values) ** 2 / give / 2, -np.inf)
@@ -99,8 +108,27 @@ def hold(problem: Problem, target: Target, values: Floats, give: Floats, starts:
 def is_top(problem: Problem, climbs: Climbs) -> np.ndarray:
     """A parameter may have run to its bound or to infinity: the supremum is then still known."""
     spent = np.isin(climbs.stray_ending, (RAN_OFF, FLAT)) | problem.likelihood.is_kinked
+    for limit in limits_of(problem.model):  # so far out, rounding stalls a climb
+        name, value = next(iter(limit.values.items()))
+        spent |= climbs.stray[:, problem.model.names.index(name)] * np.sign(value) > 1e9
     verified = climbs.found & (climbs.loglik + 1e-7 >= climbs.stray_loglik)
     return verified | (spent & (climbs.stray_loglik > -np.inf))
+
+
+def rival_starts(problem: Problem) -> Floats:
+    """The family's own starts, if it has several: another of its maxima may take the lead.
+
+    Not a mixture's, where that would be the same components under other names.
+    """
+    distribution = problem.model.distribution
+    if distribution.single_peak or not distribution.scanned or _is_mixture(problem.model):
+        return problem.starts[:, :0]
+    return problem.with_starts().starts
+
+
+@lru_cache(maxsize=256)
+def _is_mixture(model: Model) -> bool:
+    return any(isinstance(layer, Mixture) for layer in layers(model.distribution))
 
 
 def spreads(problem: Problem, theta: Floats) -> Floats:

@@ -81,7 +81,7 @@ def solve_ends(
     return ends
 
 
-def _solve(system: Floats, sides: Floats) -> Floats:
+def _solve(system: Floats, sides: Floats) -> np.ndarray:
     try:
         return np.linalg.solve(system, sides)
     except np.linalg.LinAlgError:  # one singular sample must not stop the others

@@ -15,13 +15,15 @@ from ...kernel import Floats
 from ...model import Model
 from ..estimates import positions
 from ..quantities import Quantity
-from .held import Target, off_bounds, spreads, target_for
+from .held import Target, hold, off_bounds, rival_starts, spreads, target_for
 from .newton import solve_ends
 from .walk import Walk
 
 #: The quantity in a model, given the limits to which the parameters that it lacks have run.
 Read = Callable[[Model, Mapping[str, float]], Quantity]
 _SIDES = np.array([-1.0, 1.0])
+#: Rival maxima arise in samples up to this size, and in families with simpler models at an edge.
+_FEW_ROWS = 60
 
 
 def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str, float]) -> Floats:
@@ -53,7 +55,7 @@ def subset(solved: Solutions, samples: np.ndarray) -> Solutions:
 def anchors_of(
     solved: Solutions, cut: Floats, simpler: list[tuple[Limit, Solutions]] | None = None
 ) -> Floats:
-    """Points well above the cut-off: the estimates, or for a fit at a limit, a point just off it."""
+    """Points well above the cut-off: the estimates, or if at a limit, a point just off it."""
     problem, anchors = solved.problem, solved.theta.copy()
     lacking = np.array([each.limit is not None for each in solved.verdicts])
     if not lacking.any():
@@ -107,6 +109,8 @@ def _interior_ends(
             ends = solve_ends(problem, target, *given)
         else:
             ends[jobs] = solve_ends(problem.select(jobs), target, *(each[jobs] for each in given))
+    if known is not None or problem.sizes.min() <= _FEW_ROWS:
+        ends[_outdone(problem, target, centre, ends, top, cut)] = np.nan
     if np.isnan(ends).any():
         anchors = _settle_trivial(problem, target, anchors, side, ends, known)
         if len(jobs := np.flatnonzero(np.isnan(ends) & ~np.isnan(anchors).any(axis=1))):
@@ -116,6 +120,19 @@ def _interior_ends(
             opposite = jobs[walk.passes_pole()] ^ 1
             ends[opposite] = np.inf * side[opposite]
     return ends.reshape(count, 2)
+
+
+def _outdone(
+    problem: Problem, target: Target, centre: Floats, ends: Floats, top: Floats, cut: Floats
+) -> np.ndarray:
+    """The jobs at whose ends another of the family's maxima is still above the cut-off."""
+    jobs, rivals = np.flatnonzero(~np.isnan(ends)), rival_starts(problem)
+    if not (rivals.size and len(jobs)):
+        return jobs[:0]
+    give = 1e-3 * (ends - centre)[jobs] ** 2
+    rival = hold(problem.select(jobs), target, ends[jobs], give, rivals[jobs], top[jobs])
+    height = rival.loglik - (rival.value - ends[jobs]) ** 2 / give
+    return jobs[rival.is_top & (height > cut[jobs] + 1e-3)]
 
 
 def _settle_trivial(

@@ -10,10 +10,10 @@ import numpy as np
 
 from ...fitting import Problem
 from ...kernel import Floats
-from .held import Point, Target, hold, off_bounds, spreads
+from .held import Point, Target, hold, off_bounds, rival_starts, spreads
 
 _ROUNDS = 300
-_MOST_FAILURES = 60
+_MOST_FAILURES, _MOST_SPIKES = 40, 8
 #: Log-likelihoods this close are level.
 _LEVEL = 1e-6
 
@@ -43,7 +43,7 @@ class Walk:
     ) -> None:  # fmt: skip
         self.problem, self.target, self.side, self.top, self.cut = problem, target, side, top, cut
         spread = spreads(problem, anchor)
-        self.anchor = off_bounds(problem, anchor, spread)
+        self.anchor, self.rivals = off_bounds(problem, anchor, spread), rival_starts(problem)
         value = target.jets(anchor)[0]
         gradient = np.nan_to_num(target.jets(self.anchor)[1])
         self.origin, shift = side * value, np.nan_to_num(shift)
@@ -59,6 +59,7 @@ class Walk:
         self.reach, self.lean = np.ones((2, len(side)))
         #: The spring's last pull, which is the profile's slope. Aiming beyond makes up for it.
         self.pull = np.zeros(len(side))
+        self.spikes = np.zeros(len(side))
         self.failures, self.was_inside = np.zeros(len(side)), np.zeros(len(side), bool)
         self.edge, self.ends = target.edge(problem, side), np.full(len(side), np.nan)
         if (k := target.position) is not None and (period := problem.model.parameters[k].period):
@@ -113,14 +114,16 @@ class Walk:
         near = lower + 0.03 * (here - lower), upper - 0.03 * (upper - here)
         # The longer line gets past a support that closes in. The anchor recalls what has run off.
         ahead = [np.fmin(np.fmax(here + k * line, near[0]), near[1]) for k in (1, 2)]
-        return np.stack([*ahead, here, self.anchor[jobs]], axis=1)
+        own = np.stack([*ahead, here, self.anchor[jobs]], axis=1)
+        return np.concatenate([own, self.rivals[jobs]], axis=1)
 
     def _step(self, jobs: np.ndarray) -> None:
         problem, side, aim = self.problem.select(jobs), self.side[jobs], self._aim(jobs)
         asked, was_narrow = aim - self.inner.value[jobs], self._is_narrow(jobs)
         give = 0.01 * np.maximum(asked, 0.01 * self.scale[jobs]) * self.scale[jobs]
         centre = aim + give * self.pull[jobs] * self.is_bracketed[jobs]
-        point = hold(problem, self.target, side * centre, give, self._starts(jobs, problem, aim))
+        starts = self._starts(jobs, problem, aim)
+        point = hold(problem, self.target, side * centre, give, starts, self.top[jobs])
         # No climb is verified at a corner, such as that of |x| at 0.
         gone = side * point.value - self.origin[jobs]
         is_cornered = abs(point.value - np.round(point.value)) < 1e-10 * np.minimum(gone, 1)
@@ -129,12 +132,13 @@ class Walk:
         pull = (centre - point.value) / give
         self.pull[jobs] = np.where(point.is_top, pull, self.pull[jobs])
         moved, fall = point.value - self.inner.value[jobs], self.inner.loglik[jobs] - point.loglik
+        is_above = point.loglik > self.top[jobs] + 1e-3
         inside = (point.loglik >= self.cut[jobs]) & (point.is_top | (moved > 0.01 * asked))
+        inside &= ~is_above
         outside = (point.loglik < self.cut[jobs]) & point.is_top
         failed, was_bracketed = ~(inside | outside), self.is_bracketed[jobs]
         self.failures[jobs] += failed
-        if not problem.model.distribution.unbounded:  # the fit was not the highest maximum
-            self.failures[jobs[point.loglik > self.top[jobs] + 1e-3]] = np.inf
+        self._note_spikes(jobs[is_above])
         self.reach[jobs] = np.where(
             failed, self.reach[jobs] / 4, np.minimum(self.reach[jobs] * 4, 1)
         )
@@ -157,10 +161,18 @@ class Walk:
 
         hit = point.is_top & (abs(point.loglik - self.cut[jobs]) < _LEVEL)
         crossing = np.where(self.is_bracketed[jobs], self._crossing(jobs, 1), point.value)
-        crossed = (hit | (was_narrow & outside)) & (self.failures[jobs] < np.inf)
+        crossed = hit | (was_narrow & outside)
         self.ends[jobs[crossed]] = crossing[crossed]
         share = np.where(point.is_top, moved / asked, 1)
         self._note_edges(jobs[onward], (abs(fall) < _LEVEL)[onward], share[onward])
+
+    def _note_spikes(self, jobs: np.ndarray) -> None:
+        """These passed the fit's maximum. If shorter steps do too, the profile never falls."""
+        self.spikes[jobs] += 1
+        lost = jobs[self.spikes[jobs] >= _MOST_SPIKES]
+        self.failures[lost] = _MOST_FAILURES
+        if self.problem.model.distribution.unbounded and self.target.position is not None:
+            self.ends[lost] = self.edge[lost]
 
     def _note_edges(self, jobs: np.ndarray, is_level: np.ndarray, share: Floats) -> None:
         """Where the profile stays above the cut-off to the last value that the quantity can take.

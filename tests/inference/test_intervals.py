@@ -1,0 +1,186 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import optimize, special, stats
+
+import likeliest as lk
+from likeliest.inference.ends import region
+
+X = np.array([1.0, 2, 3, 4, 10])
+FALL = stats.chi2.ppf(0.95, 1) / 2
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def highest(loglik, start):
+    options = {"xatol": 1e-9, "fatol": 1e-11}
+    return -optimize.minimize(
+        lambda p: -loglik(*p), start, method="Nelder-Mead", options=options
+    ).fun
+
+
+@pytest.fixture(params=["newton", "walk"])
+def either_solver(request, monkeypatch):
+    if request.param == "walk":
+        monkeypatch.setattr(region, "solve_ends", lambda p, *_: np.full(p.count, np.nan))
+
+
+def test_power_in_decibels():
+    found = lk.fit("x ~ normal(0, sigma)", X).estimate("10*log10(sigma**2)")
+    assert found.value == pytest.approx(10 * math.log10(26))
+    assert found.se == pytest.approx(10 / math.log(10) * math.sqrt(2 / 5))
+    assert found.to_dict()["se"] == found.se and "14.1497" in repr(found)
+
+
+def test_normal_mean_in_closed_form(either_solver):
+    half = X.std() * math.sqrt(math.expm1(2 * FALL / 5))
+    fit = lk.fit("normal", X)
+    assert fit.ci("mu") == pytest.approx((4 - half, 4 + half), rel=1e-5)
+    assert fit.ci("exp(mu)") == pytest.approx(np.exp([4 - half, 4 + half]), rel=1e-4)
+    wald = stats.norm.interval(0.9, 4, X.std() / math.sqrt(5))
+    assert fit.ci("mu", 0.9, "wald") == pytest.approx(wald, rel=1e-6)
+
+
+def test_censored_weighted_quantile_against_nested_search(either_solver):
+    t, w = rng().weibull(2, 12), rng(1).integers(0, 3, 12)
+    failed, t = t < 1.1, np.minimum(t, 1.1)
+    fit = lk.fit("right(t, observed=failed) ~ weibull", {"t": t, "failed": failed}, weights=w)
+    for end in fit.ci("quantile(0.1)"):
+
+        def loglik(log_shape, end=end):
+            shape = math.exp(log_shape)
+            law = stats.weibull_min(shape, scale=end / (-math.log(0.9)) ** (1 / shape))
+            return w @ np.where(failed, law.logpdf(t), law.logsf(t))
+
+        assert highest(loglik, [0.5]) == pytest.approx(fit.loglik - FALL, abs=1e-4)
+
+
+def test_factor_with_covariates_given(either_solver):
+    group, y = np.arange(30) % 3, rng().poisson(3, 30)
+    fit = lk.fit("y ~ poisson(exp(a + b[g]))", {"y": y, "g": group})
+    alone = lk.fit("poisson", y[group == 2]).ci("rate")
+    assert fit.ci("mean()", given={"g": 2}) == pytest.approx(alone, rel=1e-5)
+    assert fit.ci("b[0]") == (0, 0)
+
+
+def test_kink():
+    x = rng().laplace(size=21)
+    fit = lk.fit("laplace", x)
+    least = abs(x - np.median(x)).sum()
+    for end in fit.ci("loc"):
+        assert 21 * math.log(abs(x - end).sum() / least) == pytest.approx(FALL, abs=1e-4)
+
+
+def test_attained_ends_have_two_degrees_of_freedom():
+    x = rng().uniform(size=20)
+    fit, stretch = lk.fit("uniform", x), np.ptp(x) * (20 ** (1 / 20) - 1)
+    assert fit.ci("high") == pytest.approx((x.max(), x.max() + stretch))
+    middle = (x.min() + x.max()) / 2
+    assert fit.ci("mean()") == pytest.approx((middle - stretch / 2, middle + stretch / 2))
+    with pytest.raises(lk.ModelError, match="no standard error"):
+        fit.ci("high", method="wald")
+
+
+def test_regular_parameter_beside_an_irregular_one():
+    x = 1 + rng().pareto(2, 30)
+    expected = lk.fit("exponential", np.log(x / x.min())).ci("rate")
+    assert lk.fit("pareto", x).ci("shape") == pytest.approx(expected, rel=1e-5)
+
+
+def test_irregular_fit_is_refused():
+    fit = lk.fit("gev", stats.genextreme(0.7).rvs(200, random_state=1))
+    with pytest.raises(lk.ModelError, match="not regular"):
+        fit.ci("shape")
+
+
+def test_ends_at_a_limit():
+    x = rng().uniform(size=40)
+    fit = lk.fit("student_t", x)
+    low, high = fit.ci("df")
+    assert high == math.inf
+    top = highest(lambda loc, s: stats.t.logpdf(x, low, loc, abs(s)).sum(), [0.5, 0.3])
+    assert top == pytest.approx(fit.loglik - FALL, abs=1e-4)
+    assert fit.ci("1/df") == pytest.approx((0, 1 / low), rel=1e-5)
+    assert fit.ci("loc") == pytest.approx(lk.fit("normal", x).ci("mu"), rel=1e-5)
+    assert fit.estimate("df").value == math.inf and math.isnan(fit.estimate("1/df").se)
+    assert fit.estimate("2*loc").se == pytest.approx(2 * fit.se["loc"])
+
+
+def test_ends_on_a_bound():
+    fit, high = lk.fit("bernoulli", np.zeros(10)), -math.expm1(-FALL / 10)
+    assert fit.ci("p") == pytest.approx((0, high))
+    assert fit.ci("logit(p)") == pytest.approx((-math.inf, special.logit(high)))
+
+
+def test_folds_and_poles():
+    fit = lk.fit("normal", X - 3)
+    low, high = fit.ci("mu")
+    assert low < 0 < high
+    assert fit.ci("mu**2") == pytest.approx((0, high**2), rel=1e-5)
+    assert fit.ci("abs(mu)") == pytest.approx((0, high), rel=1e-5)
+    assert fit.ci("sigma/mu") == (-math.inf, math.inf)
+
+
+def test_probabilities_far_in_a_tail():
+    fit = lk.fit("exponential", X)
+    low, high = fit.ci("rate")
+    assert fit.ci("sf(100)") == pytest.approx(np.exp([-100 * high, -100 * low]), rel=1e-3, abs=0)
+    assert fit.ci("cdf(100)") == pytest.approx((-math.expm1(-100 * low), 1), rel=1e-8)
+
+
+def test_a_python_likelihood(either_solver):
+    def loglik(p, x):
+        return stats.expon.logpdf(x, scale=1 / p["rate"]).sum()
+
+    fit = lk.fit(lk.Likelihood(loglik, {"rate": 1}, {"rate": (0, math.inf)}), X)
+    assert fit.ci("1/rate") == pytest.approx(lk.fit("exponential", X).ci("mean()"), rel=1e-4)
+
+
+@pytest.mark.parametrize("expression", ["df", "scale", "scale/df"])
+def test_a_batch_agrees_with_single_fits(expression):
+    data = rng().standard_t(8, (8, 40))
+    data[3] = 1
+    fits = lk.fit_many("student_t", data)
+    assert {"ok", "boundary", "failed"} == set(fits.status)
+    ends, found = np.column_stack(fits.ci(expression)), fits.estimate(expression)
+    assert np.isnan(ends[3]).all() and np.isnan(found.value[3])
+    for k in (0, 1, 2, 4, 5):
+        assert ends[k] == pytest.approx(fits[k].ci(expression), rel=1e-4)
+        assert found.value[k] == pytest.approx(fits[k].estimate(expression).value)
+
+
+@pytest.mark.parametrize("expression", ["mu", "3*mu"])
+def test_the_curve(expression):
+    curve, factor = lk.fit("normal", X).profile(expression, points=9), 3 if "3" in expression else 1
+    expected = 5 * np.log1p((curve.values / factor - 4) ** 2 / X.var())
+    assert curve.deviance == pytest.approx(expected, abs=1e-6)
+    assert curve.values[[0, -1]] == pytest.approx(curve.interval, rel=1e-2)
+    assert len(curve.to_dict()["values"]) == 9 and "99%" in repr(curve)
+
+
+def test_the_curve_toward_an_infinite_end():
+    x = rng().uniform(size=40)
+    curve = lk.fit("student_t", x).profile("df", points=7)
+    assert (np.diff(curve.values) > 0).all() and (np.diff(curve.loglik) > 0).all()
+    assert curve.loglik[0] == pytest.approx(curve.cutoff, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments", "complaint"),
+    [
+        ("normal", ("mu", 95), "between 0 and 1"),
+        ("normal", ("mu", math.nan), "between 0 and 1"),
+        ("normal", ("sigm",), "Did you mean `sigma`"),
+        ("normal", (["mu"],), "is text"),
+        ("normal", ("mu", 0.95, "profil"), "Did you mean `profile`"),
+        ("normal", ("log(-sigma)",), "does not exist"),
+        ("cauchy", ("mean()",), "does not exist"),
+        ("poisson", ("quantile(0.5)",), "moves in steps"),
+    ],
+)
+def test_bad_requests(model, arguments, complaint):
+    with pytest.raises(lk.Error, match=complaint):
+        lk.fit(model, X).ci(*arguments)
