@@ -14,15 +14,29 @@ from .fit import Fit, Given
 
 if TYPE_CHECKING:
     from ..inference.estimates import Estimate
+    from ..scale.batches import Solved
+    from ..scale.scattered import Scattered
 
 
 class Fits:
     """Arrays with one entry for each sample. A failed sample has NaN, and its reason."""
 
-    def __init__(self, solutions: Solutions, keys: dict[str, list[str]] | None = None) -> None:
-        self.solutions = solutions
+    def __init__(
+        self,
+        solutions: Solutions,
+        keys: dict[str, list[str]] | None = None,
+        dropped: np.ndarray | None = None,
+    ) -> None:
+        self.solutions, self._dropped = solutions, dropped
         #: With `by`: each sample's label in each of those columns.
         self.keys = keys or {}
+
+    @cached_property
+    def _samples(self) -> Solved | Scattered:
+        """What answers the questions that need a sample's rows."""
+        from ..scale.batches import Solved
+
+        return Solved(self.solutions, self._dropped)
 
     @property
     def model(self) -> str:
@@ -62,7 +76,9 @@ class Fits:
     @cached_property
     def message(self) -> list[str]:
         """Each verdict in words; for a failure, its reason."""
-        return [verdict.message for verdict in self.solutions.verdicts]
+        from ..scale.levels import with_absences
+
+        return with_absences(self.solutions, [each.message for each in self.solutions.verdicts])
 
     def estimate(self, expression: str, given: Given = None) -> Estimate:
         """As `Fit.estimate`, with arrays for `value` and `se`."""
@@ -74,9 +90,11 @@ class Fits:
         self, expression: str, level: float = 0.95, method: str = "profile", given: Given = None
     ) -> tuple[Floats, Floats]:
         """The lower and the upper ends of every sample's interval."""
-        from ..inference.intervals import intervals
+        from ..inference.quantities import compiled
 
-        return intervals(self.solutions, expression, level, method, given)
+        compiled(self.solutions.problem.model, expression, given)  # raises a fault in the text
+        low, high = self._samples.intervals(expression, level, method, given)
+        return low, high
 
     def table(self) -> Any:
         """A Polars frame with one row for each sample."""
@@ -88,7 +106,7 @@ class Fits:
         return self.solutions.problem.count
 
     def __getitem__(self, index: int) -> Fit:
-        return Fit(self.solutions[range(len(self))[index]])
+        return Fit(self._samples.solution(range(len(self))[index]))
 
     def __iter__(self) -> Iterator[Fit]:
         return map(self.__getitem__, range(len(self)))
@@ -102,3 +120,11 @@ class Fits:
         from .storage import from_record, to_record
 
         return from_record, (to_record(self),)
+
+
+class ScatteredFits(Fits):
+    """The estimates are here, and the samples' rows stay on Dask's workers."""
+
+    def __init__(self, scattered: Scattered) -> None:
+        super().__init__(scattered.solutions, scattered.keys)
+        self._samples = scattered

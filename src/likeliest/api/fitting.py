@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..data import as_batch, as_table
+import numpy as np
+
+from ..data import as_table
+from ..data.partitions import Partitions
 from ..errors import ModelError
-from ..fitting import fit_batch, fit_table, solve_one
+from ..fitting import fit_table, solve_one
+from ..scale.sources import opened
 from ..solver import capped
 from .fit import Fit
-from .fits import Fits
+from .fits import Fits, ScatteredFits
 from .function import Likelihood
 
 
@@ -26,6 +30,8 @@ def fit(
     Args:
         model: One line of the model language, such as `"x ~ normal(A, sqrt(A)); A > 0"`.
         data: The response alone as an array, or a table: a dict, pandas, Polars or Arrow.
+            Also a file's path, a list of Parquet files, a lazy Polars frame or a Dask frame,
+            which may be larger than memory.
         start: Starting values for some parameters. None is needed.
         fixed: Values at which to hold some parameters.
         weights: How often each row occurred: an array, or a column's name.
@@ -39,6 +45,12 @@ def fit(
         if weights is not None or missing != "error":
             raise ModelError("A `Likelihood` applies its own weights, and drops its own rows.")
         return Fit(solve_one(model.problem(data, start, fixed)))
+    if type(data) is not np.ndarray and type(data) is not dict:  # a small fit takes microseconds
+        data = opened(data)
+        if isinstance(data, Partitions):
+            from ..scale.entry import fit_partitions
+
+            return Fit(fit_partitions(model, data, start, fixed, weights, missing))
     return Fit(fit_table(model, as_table(data), start, fixed, weights, missing))
 
 
@@ -57,9 +69,18 @@ def fit_many(
     Args:
         model: As for `fit`, like the other options.
         data: A 2-D array with one sample a row; a list of arrays; a dict of those, in which
-            1-D columns are shared by all samples; or a table, with `by`.
+            1-D columns are shared by all samples; or a table or a file, with `by`. The arrays and
+            the table may be Dask's.
         by: The column or columns that say which sample a row of a table belongs to.
+        weights: A column's name, or values that are laid out like one more column of the data.
     """
-    batch = as_batch(data, by)
+    from ..scale.batches import Job
+    from ..scale.scattered import Scattered, batch_of, is_scattered
+
+    job, data = Job(model, start, fixed, missing), opened(data)
     with capped(threads):
-        return Fits(fit_batch(model, batch, start, fixed, weights, missing), batch.keys)
+        if is_scattered(data):
+            return ScatteredFits(Scattered(job, data, by, weights))
+        batch = batch_of(job, data, by, weights)
+        solved = job.solve(batch)
+        return Fits(solved.solutions, batch.keys, solved.dropped)

@@ -15,7 +15,7 @@ from likeliest.data.sources import as_table, named
 from likeliest.data.table import BARE_NAME, Table, place_in_memory
 from likeliest.errors import DataError
 
-_NO_SAMPLES = (
+NO_SAMPLES = (
     "The data is not a batch of samples. Pass a 2-D array with one sample a row, a list of "
     "arrays, or a table with `by` to name the column of groups."
 )
@@ -25,42 +25,56 @@ _NO_SAMPLES = (
 class Batch:
     """Sample i is the rows of `table` from `offsets[i]` up to `offsets[i + 1]`.
 
-    For groups, `keys[name][i]` is the label that sample i has in the column `name`.
+    For groups, `keys[name][i]` is the label that sample i has in the column `name`. `weights` are
+    a column's name, or one for each row of `table`.
     """
 
     table: Table
     offsets: np.ndarray
     keys: dict[str, list[str]] | None = None
+    weights: str | np.ndarray | None = None
 
 
-def as_batch(data: Any, by: str | Sequence[str] | None = None) -> Batch:
-    """The rows of a 2-D array, a list of arrays, a dict of either, or a table's groups."""
+def as_batch(data: Any, by: str | Sequence[str] | None = None, weights: Any = None) -> Batch:
+    """The rows of a 2-D array, a list of arrays, a dict of either, or a table's groups.
+
+    `weights` are a column's name, or are laid out like one more column of the data.
+    """
     if by is not None:
-        return _from_groups(as_table(data), [by] if isinstance(by, str) else list(by))
+        return _from_groups(as_table(data), group_names(by), weights)
     if isinstance(data, Mapping):
-        return _from_columns(data, bare=False)
-    if as_frame(data):
-        raise DataError(_NO_SAMPLES)
-    return _from_columns({BARE_NAME: data}, bare=True)
+        return _from_columns(data, False, weights)
+    if isinstance(data, Table) or as_frame(data):
+        raise DataError(NO_SAMPLES)
+    return _from_columns({BARE_NAME: data}, True, weights)
 
 
-def _from_columns(data: Mapping[Any, Any], bare: bool) -> Batch:
+def group_names(by: str | Sequence[str]) -> list[str]:
+    if not (names := [by] if isinstance(by, str) else list(by)):
+        raise DataError("`by` is empty. Name the column of groups.")
+    return names
+
+
+def _from_columns(data: Mapping[Any, Any], bare: bool, weights: Any) -> Batch:
     stacks = {label: stack for label in data if (stack := _stack(data[label], str(label)))}
     if not stacks:
-        raise DataError(_NO_SAMPLES)
+        raise DataError(NO_SAMPLES)
     first, (_, sizes) = next(iter(stacks.items()))
-    labelled = []
-    for label, values in data.items():
-        if label in stacks:
-            column, own_sizes = stacks[label]
-        else:
+
+    def laid_out(label: Any, values: Any, stack: tuple[Column, np.ndarray] | None) -> Column:
+        if stack is None:
             shared, length = as_column(values, str(label))
-            column, own_sizes = Tiled(shared, len(sizes)), np.broadcast_to(length, sizes.shape)
-        _check_sizes(first, sizes, label, own_sizes)
-        labelled.append((label, column))
+            stack = Tiled(shared, len(sizes)), np.broadcast_to(length, sizes.shape)
+        _check_sizes(first, sizes, label, stack[1])
+        return stack[0]
+
+    labelled = [(label, laid_out(label, data[label], stacks.get(label))) for label in data]
     offsets = _offsets(sizes)
-    place = partial(_place_in_sample, offsets)
-    return Batch(Table(named(labelled), int(offsets[-1]), bare, place), offsets)
+    rows, place = int(offsets[-1]), partial(_place_in_sample, offsets)
+    if not isinstance(weights, str | None):
+        column = laid_out("weights", weights, _stack(weights, "weights"))
+        weights = Table({"weights": column}, rows, place=place).numbers("weights")
+    return Batch(Table(named(labelled), rows, bare, place), offsets, None, weights)
 
 
 def _stack(data: Any, name: str) -> tuple[Column, np.ndarray] | None:
@@ -102,9 +116,9 @@ def _place_in_sample(offsets: np.ndarray, row: int) -> str:
     return place_in_memory(row - int(offsets[np.searchsorted(offsets, row, "right") - 1]))
 
 
-def _from_groups(table: Table, by: list[str]) -> Batch:
-    if not by:
-        raise DataError("`by` is empty. Name the column of groups.")
+def _from_groups(table: Table, by: list[str], weights: Any) -> Batch:
+    if not isinstance(weights, str | None):
+        weights = table.with_column("weights", weights).numbers("weights")
     levels = {name: table.levels(name) for name in by}
     groups = None
     for name, (labels, codes) in levels.items():
@@ -121,8 +135,9 @@ def _from_groups(table: Table, by: list[str]) -> Batch:
         # NumPy sorts integers of up to 16 bits in linear time.
         order = np.argsort(groups.astype(np.min_scalar_type(len(offsets))), kind="stable")
         table, first_rows = table.take(order), order[first_rows]
+        weights = weights if isinstance(weights, str | None) else weights[order]
     keys = {
         name: [labels[code] for code in codes[first_rows].tolist()]
         for name, (labels, codes) in levels.items()
     }
-    return Batch(table, offsets, keys)
+    return Batch(table, offsets, keys, weights)

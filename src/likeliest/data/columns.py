@@ -78,7 +78,7 @@ class Rearranged(LazyColumn):
 
 
 class Taken(Rearranged):
-    def __init__(self, source: Column, rows: np.ndarray) -> None:
+    def __init__(self, source: Column, rows: np.ndarray | slice) -> None:
         super().__init__(source)
         self._rows = rows
 
@@ -110,14 +110,14 @@ class Joined(LazyColumn):
 
     @cached_property
     def values(self) -> np.ndarray:
-        return _join([values_of(part) for part in self._parts])
+        return join([values_of(part) for part in self._parts])
 
     @cached_property
     def keys(self) -> np.ndarray:
-        return _join([keys_of(part) for part in self._parts])
+        return join([keys_of(part) for part in self._parts])
 
 
-def _join(arrays: list[np.ndarray]) -> np.ndarray:
+def join(arrays: list[np.ndarray]) -> np.ndarray:
     kinds = {array.dtype.kind for array in arrays}
     if len(kinds) > 1 and not kinds <= set("biufc"):
         # NumPy would turn the numbers of every part into text.

@@ -15,18 +15,18 @@ from likeliest.data.columns import LazyColumn
 from likeliest.errors import DataError
 
 
-def _is_a(data: object, library: str, kind: str) -> bool:
+def is_a(data: object, library: str, kind: str) -> bool:
     # Nothing can come from a library that has not been imported.
     return library in sys.modules and isinstance(data, getattr(sys.modules[library], kind))
 
 
 def as_series(data: Any) -> "SeriesColumn | None":
     """The column of a series or an Arrow array, or None for anything else."""
-    if _is_a(data, "pandas", "Series") or _is_a(data, "polars", "Series"):
+    if is_a(data, "pandas", "Series") or is_a(data, "polars", "Series"):
         return SeriesColumn(data)
-    if _is_a(data, "pyarrow", "ChunkedArray"):
+    if is_a(data, "pyarrow", "ChunkedArray"):
         return SeriesColumn(data)
-    if _is_a(data, "pyarrow", "Array"):
+    if is_a(data, "pyarrow", "Array"):
         return SeriesColumn(sys.modules["pyarrow"].chunked_array([data]))
     if "pandas" in sys.modules:
         pandas = sys.modules["pandas"]
@@ -37,13 +37,13 @@ def as_series(data: Any) -> "SeriesColumn | None":
 
 def as_frame(data: Any) -> tuple[Any, list[Any]] | None:
     """A frame in memory and the labels of its columns, or None for anything else."""
-    if _is_a(data, "pandas", "DataFrame"):
+    if is_a(data, "pandas", "DataFrame"):
         return data, data.columns.tolist()
-    if _is_a(data, "polars", "DataFrame"):
+    if is_a(data, "polars", "DataFrame"):
         return data, data.columns
-    if _is_a(data, "pyarrow", "Table"):
+    if is_a(data, "pyarrow", "Table"):
         return data, data.column_names
-    if _is_a(data, "pyarrow", "RecordBatch"):
+    if is_a(data, "pyarrow", "RecordBatch"):
         return as_frame(sys.modules["pyarrow"].table(data))
     if not hasattr(type(data), "columns"):
         return None
@@ -68,11 +68,11 @@ class SeriesColumn(LazyColumn):
         dtype = getattr(series, "dtype", None)
         if isinstance(dtype, np.dtype):
             return np.asarray(series.values)
-        if _is_a(series, "pyarrow", "ChunkedArray") and series.type in ("double", "int64"):
+        if is_a(series, "pyarrow", "ChunkedArray") and series.type in ("double", "int64"):
             return series.to_numpy()
-        if _is_a(dtype, "polars", "Float64") or _is_a(dtype, "polars", "Int64"):
+        if is_a(dtype, "polars", "Float64") or is_a(dtype, "polars", "Int64"):
             return series.to_numpy()
-        if _is_a(dtype, "polars", "String") or _is_a(dtype, "polars", "Categorical"):
+        if is_a(dtype, "polars", "String") or is_a(dtype, "polars", "Categorical"):
             return shared_strings(series)
         return _to_array(series)
 

@@ -1,7 +1,7 @@
 """Named columns of equal length, which remember where each row came from."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import Any
 
@@ -20,7 +20,8 @@ def place_in_memory(row: int) -> str:
     return f"row {row + 1} (index {row})"
 
 
-def _place_taken(place: Callable[[int], str], rows: np.ndarray, row: int) -> str:
+def place_among(place: Callable[[int], str], rows: np.ndarray | range, row: int) -> str:
+    """The place of a row that was one of these `rows` of a longer table."""
     return place(int(rows[row]))
 
 
@@ -31,7 +32,7 @@ class Table:
     sentences for the user on what a file held besides the table.
     """
 
-    __slots__ = ("_columns", "_numbers", "_place", "bare", "names", "notes", "rows")
+    __slots__ = ("_columns", "_levels", "_numbers", "_place", "bare", "names", "notes", "rows")
 
     def __init__(
         self,
@@ -48,6 +49,7 @@ class Table:
         self._columns = columns
         self._place = place
         self._numbers: dict[str, np.ndarray] = {}
+        self._levels: dict[str, Levels] = {}
 
     def __repr__(self) -> str:
         return f"Table(names={self.names}, rows={self.rows})"
@@ -77,10 +79,18 @@ class Table:
 
     def levels(self, name: str) -> Levels:
         """The labels of the distinct values, sorted, and each row's code (-1 if missing)."""
-        try:
-            return to_levels(keys_of(self._column(name)))
-        except BadCell as cell:
-            raise self._refusal(name, cell, "a label") from None
+        if name not in self._levels:
+            try:
+                self._levels[name] = to_levels(keys_of(self._column(name)))
+            except BadCell as cell:
+                raise self._refusal(name, cell, "a label") from None
+        return self._levels[name]
+
+    def expect(self, name: str, label: str) -> None:
+        """Count this among a column's labels, since rows that are held elsewhere may have it."""
+        labels, codes = self.levels(name)
+        if label.strip().casefold() not in (each.strip().casefold() for each in labels):
+            self._levels[name] = (*labels, label), codes
 
     @property
     def numeric_names(self) -> tuple[str, ...]:
@@ -103,8 +113,37 @@ class Table:
         columns: dict[str, Column] = {
             name: Taken(column, rows) for name, column in self._columns.items()
         }
-        place = partial(_place_taken, self._place, rows)
+        place = partial(place_among, self._place, rows)
         return Table(columns, len(rows), self.bare, place, self.notes)
+
+    def part(self, rows: np.ndarray | range, relabelled: Collection[str] = ()) -> "Table":
+        """As `take`, but labels that have been read stay, even if none of these rows has them.
+
+        Only the `relabelled` columns have just their own. A range of rows is not copied.
+        """
+        chosen = slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+        columns: dict[str, Column] = {
+            name: Taken(column, chosen) for name, column in self._columns.items()
+        }
+        place = partial(place_among, self._place, rows)
+        part = Table(columns, len(rows), self.bare, place, self.notes)
+        for name, (labels, codes) in list(self._levels.items()):
+            if name not in relabelled:
+                part._levels[name] = labels, codes[chosen]
+        return part
+
+    def arrays(self, names: Iterable[str], labelled: Collection[str]) -> dict[str, np.ndarray]:
+        """Columns as plain arrays, of which those that are `labelled` are to be read as labels."""
+        return {x: (keys_of if x in labelled else values_of)(self._column(x)) for x in names}
+
+    def placed(self, place: Callable[[int], str]) -> "Table":
+        """The same rows, which the user will find elsewhere."""
+        return Table(self._columns, self.rows, self.bare, place, self.notes)
+
+    def aliased(self, name: str, alias: str) -> "Table":
+        """The table with one of its columns under a second name too."""
+        columns = {**self._columns, alias: self._column(name)}
+        return Table(columns, self.rows, self.bare and len(columns) == 1, self._place, self.notes)
 
     def renamed(self, name: str) -> "Table":
         """A bare table with its column under another name."""

@@ -1,6 +1,6 @@
 """The search for the maximum: starts, edges, and the diagnosis when there is none."""
 
-from .entry import fit_batch, fit_table, solve_one
+from .entry import fit_table, solve_one
 from .problem import Problem
 from .search import solve
 from .solutions import Solution, Solutions, Verdict
@@ -10,7 +10,6 @@ __all__ = [
     "Solution",
     "Solutions",
     "Verdict",
-    "fit_batch",
     "fit_table",
     "solve",
     "solve_one",

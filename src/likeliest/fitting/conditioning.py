@@ -10,7 +10,7 @@ from ..likelihood import wide_likelihood_of
 from ..likelihood.predictors import Predictors
 from ..solver import Rows
 from .climbs import Climbs, packed, unpacked
-from .problem import Problem
+from .problem import Problem, StandIn
 from .smoothing import ascend
 
 
@@ -19,6 +19,8 @@ def climb_orthogonalised(problem: Problem) -> Climbs | None:
     model = problem.model
     is_series = model.noise and model.noise.is_series
     if is_series or not model.covariates or not Predictors(model).terms:
+        return None
+    if isinstance(problem.table, StandIn):
         return None
     likelihood = wide_likelihood_of(model, problem.likelihood.weighted)
     problem, predictors = problem.alone(0, likelihood).with_starts(), likelihood.predictors

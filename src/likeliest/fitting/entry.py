@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data import Batch, Table, as_table
+from ..data import Table, as_table
 from ..errors import DataError, Error, ModelError
 from ..kernel import Floats
 from ..likelihood import likelihood_of
@@ -32,21 +32,13 @@ def fit_table(
 
 
 def solve_one(problem: Problem) -> Solution:
-    solution = _checked(solve(problem))[0]
+    solution = checked(solve(problem))[0]
     if (error := solution.verdict.error) is not None:
         raise error(solution.verdict.message + problem.model.near_misses())
     return solution
 
 
-def fit_batch(
-    text: str, batch: Batch, start: Numbers = None, fixed: Numbers = None,
-    weights: Any = None, missing: str = "error",
-) -> Solutions:  # fmt: skip
-    problem = problem_for(text, batch.table, batch.offsets, start, fixed, weights, missing)
-    return _checked(solve(problem))
-
-
-def _checked(solutions: Solutions) -> Solutions:
+def checked(solutions: Solutions) -> Solutions:
     """A user's density must add up to 1 at the estimate; with none, that may be why."""
     problem = solutions.problem
     if problem.model.is_custom and len(sound := np.flatnonzero(problem.survey[:, -1] == 0)):
@@ -72,11 +64,13 @@ def problem_for(
     model = model_for(text, table, weights_column)
     frequencies = None if weights is None else _frequencies(table, weights)
     dropped = 0
-    if missing == "drop" and (gone := _incomplete(model, table, frequencies)).any():
+    if missing == "drop" and (gone := incomplete(model, table, frequencies)).any():
         dropped, kept = int(gone.sum()), np.flatnonzero(~gone)
         table, offsets = table.take(kept), None if offsets is None else kept.searchsorted(offsets)
         frequencies = None if frequencies is None else frequencies[kept]
-        model = model_for(text, table, weights_column)
+        model = model_for(text, table, weights_column) if table.rows else model
+    for name in (name for name, labels in model.levels.items() if not labels):
+        raise DataError(f"The data is empty: `{name}` has no labels.")
     if model.noise and model.noise.is_series and (dropped or weights is not None):
         what = "weights" if weights is not None else "rows to be dropped"
         raise ModelError(f"`{model.noise.name}` reads the rows in order, so it allows no {what}.")
@@ -99,6 +93,6 @@ def _frequencies(table: Table, weights: Any) -> Floats:
     return given.renamed("weights").numbers("weights")
 
 
-def _incomplete(model: Model, table: Table, weights: Floats | None) -> np.ndarray:
+def incomplete(model: Model, table: Table, weights: Floats | None) -> np.ndarray:
     gone = missing_rows(model, Values(model, table))
     return gone if weights is None else gone | np.isnan(weights)

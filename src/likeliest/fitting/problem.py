@@ -18,6 +18,13 @@ from .request import Request
 _FEWEST_FOR_A_PILOT = 5000
 
 
+class StandIn(Table):
+    """Takes the place of a table whose rows are not all in memory, and poses its problems."""
+
+    def pose(self, likelihood: Likelihood, request: Request, count: int) -> Problem:
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     likelihood: Likelihood
@@ -35,6 +42,11 @@ class Problem:
     @property
     def count(self) -> int:
         return self.rows.count
+
+    @property
+    def has_all_rows(self) -> bool:
+        """Whether `table` and `values` hold every row, and not a part that stands in for them."""
+        return not isinstance(self.table, StandIn)
 
     @property
     def sizes(self) -> Floats:
@@ -67,6 +79,10 @@ class Problem:
     def values(self) -> Values:
         return Values(self.model, self.table, self.rows.spans[:, 0])
 
+    def searchable(self) -> Problem:
+        """With rows in its table from which to make starts and diagnoses."""
+        return self
+
     def with_starts(self) -> Problem:
         if self.starts.shape[1]:
             return self
@@ -93,7 +109,7 @@ class Problem:
         first, last = self.rows.spans[sample]
         whole = rows is None and last - first == self.table.rows
         chosen = first + (np.arange(0 if whole else last - first) if rows is None else rows)
-        table = self.table if whole else self.table.take(chosen)
+        table = self.table if whole else self.table.part(chosen)
         weights = self.weights if whole or self.weights is None else self.weights[chosen]
         problem = pose(likelihood or self.likelihood, self.request, table, weights)
         held = self.lower[sample] == self.upper[sample]
@@ -147,6 +163,8 @@ def pose(
     spans: Indices | None = None,
 ) -> Problem:  # fmt: skip
     """Survey the samples at `spans`, or the whole table as one."""
+    if isinstance(table, StandIn):
+        return table.pose(likelihood, request, 1 if spans is None else len(spans))
     spans = np.array([(0, table.rows)]) if spans is None else spans
     rows = likelihood.rows(Values(likelihood.model, table, spans[:, 0]), weights, spans)
     survey = likelihood.survey(rows, request.values, not wants_pilot(likelihood, rows))

@@ -1,5 +1,6 @@
 """From a problem to its verdicts: a quick path, and a careful one for whatever that leaves in doubt."""
 
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -12,6 +13,7 @@ from .conditioning import climb_orthogonalised
 from .diagnosis import data_fault, explain, hopeless
 from .edges import Candidate, bound_candidates, limit_candidates, limits_of
 from .explore import explore
+from .jumps import change_point, scan_change_point
 from .labels import order_components
 from .problem import Problem
 from .rounding import climb_on_rounding, is_exact_fit
@@ -25,6 +27,8 @@ def solve(problem: Problem, thorough: bool = True) -> Solutions:
 
     Unless `thorough`, a sample with no maximum inside or on an edge fails at once, unexplained.
     """
+    if (searchable := problem.searchable()) is not problem:
+        return replace(solve(searchable, thorough), problem=problem)
     faults = problem.survey[:, -1]
     if not np.count_nonzero(faults):
         return _solve(problem, thorough)
@@ -41,7 +45,10 @@ def _solve_edge(problem: Problem) -> Solutions:
 
 
 def _solve(problem: Problem, thorough: bool) -> Solutions:
-    model, climbs = problem.model, explore(problem)
+    model = problem.model
+    if (jump := change_point(model)) and problem.lower[0, jump[0]] < problem.upper[0, jump[0]]:
+        return scan_change_point(problem, *jump)
+    climbs = explore(problem)
     # A family with several maxima may be higher at an edge that no climb went near.
     if not model.distribution.single_peak and limits_of(model):
         solutions = _careful(problem, climbs, thorough)

@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +14,9 @@ from likeliest.data.table import Table
 from likeliest.errors import DataError
 
 MAX_COLUMNS = 16_384
+PARQUET = {".parquet", ".pq"}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+NOT_TEXT = {*PARQUET, *_WORKBOOKS, ".npy"}
 
 
 def read(path: str | os.PathLike[str], sheet: str | int | None = None) -> Table:
@@ -22,18 +26,25 @@ def read(path: str | os.PathLike[str], sheet: str | int | None = None) -> Table:
     """
     source = "standard input" if path == "-" else os.fspath(path)
     suffix = Path(path).suffix.lower()
-    try:
+    with reading(source):
         if sheet is not None and suffix not in _WORKBOOKS:
             raise DataError("Only a workbook has sheets.")
         content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         table = _parse(content, suffix, sheet)
         if not table.rows:
             raise DataError("It has no rows of data.")
+    return table
+
+
+@contextmanager
+def reading(source: str) -> Iterator[None]:
+    """Name the source in any error."""
+    try:
+        yield
     except OSError as error:
         raise DataError(f"Cannot read {source}. {error.strerror or error}.") from None
     except DataError as error:
         raise DataError(f"Cannot read {source}. {error}") from None
-    return table
 
 
 def check_width(columns: int) -> None:
@@ -49,7 +60,7 @@ def _parse(content: bytes, suffix: str, sheet: str | int | None) -> Table:
         from likeliest.data.files.workbook import read_workbook
 
         return read_workbook(content, sheet)
-    if suffix in (".parquet", ".pq"):
+    if suffix in PARQUET:
         return _read_parquet(content)
     if suffix == ".npy":
         return _read_npy(content)

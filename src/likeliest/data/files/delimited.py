@@ -4,6 +4,9 @@ import codecs
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
+from typing import BinaryIO
 
 import polars as pl
 
@@ -15,35 +18,67 @@ from likeliest.data.table import Table
 from likeliest.errors import DataError
 
 _SAMPLE_BYTES = 2**18
+_MOST_LINES_IN_CELL = 10_000
 
 
 def read_text(content: bytes) -> Table:
-    content = content.removeprefix(codecs.BOM_UTF8)
-    _check_text(content)
-    if b"\r" in content:
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return next(read_blocks([content]))
+
+
+def read_blocks(blocks: Iterable[bytes]) -> Iterator[Table]:
+    """A table for each block of whole records. The first block shows the layout of them all."""
+    layout, line, row = None, 1, 0
+    for block, following in pairwise(chain(blocks, [None])):
+        assert block is not None
+        _check_text(block, line)
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        try:
+            if layout is None:
+                layout, block = _split_heading(block.removeprefix(codecs.BOM_UTF8))
+                line += layout.lines_above[layout.heading.start]
+            cells = _read_cells(block, layout, line)
+        except csv.Error as error:
+            cause = f"It is not a table, or a quotation mark is left open ({error})."
+            raise DataError(cause) from None
+        grid = Grid(cells, layout.heading, line, _decimal_mark(layout), first_row=row)
+        table = to_table(grid, layout.separator == SPACES, is_last=following is None)
+        yield table
+        line, row = line + block.count(b"\n"), row + table.rows
+
+
+def split_records(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """Blocks of about `size` bytes, which end where a line does outside quotation marks."""
+    while block := file.read(size):
+        parts, marks = [block], block.count(b'"')
+        # A mark that stands for inches never closes, so the search has a limit.
+        while len(parts) < _MOST_LINES_IN_CELL and (line := file.readline(size)):
+            if len(line) == size:
+                raise DataError(f"It has a line of more than {size:,} bytes.")
+            parts.append(line)
+            if not (marks := marks + line.count(b'"')) % 2:
+                break
+        yield b"".join(parts)
+
+
+def _split_heading(content: bytes) -> tuple[Layout, bytes]:
+    """The layout, and the lines below the header."""
+    if not content or content.isspace():
+        raise DataError("It is empty.")
     lines = _first_lines(content)
-    try:
-        layout = find_layout([line.decode().removesuffix("\n") for line in lines])
-        skipped = layout.lines_above[layout.heading.start]
-        cells = _read_cells(content[sum(map(len, lines[:skipped])) :], layout, skipped + 1)
-    except csv.Error as error:
-        raise DataError(f"It is not a table, or a quotation mark is left open ({error}).") from None
-    grid = Grid(cells, layout.heading, skipped + 1, _decimal_mark(layout))
-    return to_table(grid, aligned=layout.separator == SPACES)
+    layout = find_layout([line.decode().removesuffix("\n") for line in lines])
+    return layout, content[sum(map(len, lines[: layout.lines_above[layout.heading.start]])) :]
 
 
-def _check_text(content: bytes) -> None:
+def _check_text(content: bytes, first_line: int) -> None:
     advice = 'Save it as UTF-8 text (in a spreadsheet, "CSV UTF-8").'
     try:
         text = content.decode()
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = content.count(b"\n", 0, error.start) + first_line
         raise DataError(f"Line {line} is not in the UTF-8 encoding. {advice}") from None
     if "\0" in text:
         raise DataError(f"It holds zero bytes, so it is not text in the UTF-8 encoding. {advice}")
-    if not text or text.isspace():
-        raise DataError("It is empty.")
 
 
 def _first_lines(content: bytes) -> list[bytes]:

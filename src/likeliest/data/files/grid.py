@@ -22,7 +22,8 @@ _SUMMARY = r"(?i)(grand )?(totals?|sum|mean|average):?"
 class Grid:
     """Cells as text, one row for each record, blank or not. The first is on `first_line`.
 
-    A sheet also has `stored`, its numbers at full precision.
+    A sheet also has `stored`, its numbers at full precision. A block of a long file follows
+    `first_row` rows of data.
     """
 
     cells: pl.DataFrame
@@ -30,6 +31,7 @@ class Grid:
     first_line: int
     decimal_mark: str | None = None
     stored: pl.DataFrame | None = None
+    first_row: int = 0
 
     def line(self, record: int) -> int:
         if self.stored is not None:
@@ -49,7 +51,7 @@ def too_many_cells(line: int, width: int) -> str:
     )
 
 
-def to_table(grid: Grid, aligned: bool = False) -> Table:
+def to_table(grid: Grid, aligned: bool = False, is_last: bool = True) -> Table:
     """The grid without its blank rows. Where spaces separate, rows must be `aligned`: full."""
     is_filled = [_filled(column) for column in grid.cells]
     kept = np.logical_or.reduce(is_filled)
@@ -63,7 +65,7 @@ def to_table(grid: Grid, aligned: bool = False) -> Table:
             f"Line {grid.line(int(short.argmax()))} has fewer than {len(is_filled)} cells, and "
             "spaces cannot show which is missing. Write NA in its place."
         )
-    if len(records):
+    if len(records) and is_last:
         _check_last_row(grid, int(records[-1]))
     place = partial(_place, grid, records)
     mask = pl.Series(kept)
@@ -77,7 +79,7 @@ def to_table(grid: Grid, aligned: bool = False) -> Table:
 
 
 def _place(grid: Grid, records: range | np.ndarray, row: int) -> str:
-    return f"row {row + 1} ({grid.where(int(records[row]))})"
+    return f"row {grid.first_row + row + 1} ({grid.where(int(records[row]))})"
 
 
 def _filled(column: pl.Series) -> np.ndarray:

@@ -1,0 +1,106 @@
+"""Long files and lazy frames, read in blocks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from likeliest.data.files import NOT_TEXT, PARQUET, read, reading
+from likeliest.data.partitions import Stream, following, is_small
+from likeliest.data.sources import as_table
+from likeliest.data.table import Table
+from likeliest.errors import DataError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Name = str | os.PathLike[str]
+
+BLOCK_ROWS, BLOCK_BYTES = 1 << 20, 1 << 23
+#: A text file up to this size is read whole.
+MOST_TEXT_HELD = 1 << 27
+_HEAD_ROWS = 1000
+
+
+def open_file(path: Name, sheet: str | int | None = None) -> Table | Stream:
+    """As `read`, but a long text or Parquet file is left to be read in blocks."""
+    suffix = Path(path).suffix.lower()
+    if sheet is None and path != "-" and os.path.isfile(path):
+        if suffix in PARQUET:
+            return open_parquet([path])
+        if suffix not in NOT_TEXT and os.path.getsize(path) > MOST_TEXT_HELD:
+            return TextStream(path)
+    return read(path, sheet)
+
+
+def open_parquet(paths: Sequence[Name]) -> Table | Stream:
+    """The rows of one file or several, in the order given."""
+    import polars as pl
+
+    for path in paths:
+        with reading(os.fspath(path)):
+            if Path(path).suffix.lower() not in PARQUET:
+                raise DataError("Only Parquet files can be read as a list.")
+            open(path, "rb").close()
+    # An absolute path is never taken for a URL.
+    files = [Path(path).resolve() for path in paths]
+    frame = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+    return open_lazy(frame, os.fspath(paths[0]) if len(paths) == 1 else "the Parquet files")
+
+
+def open_lazy(frame: pl.LazyFrame, title: str = "the lazy frame") -> Table | Stream:
+    import polars as pl
+
+    with _querying(title):
+        rows = frame.select(pl.len()).collect(engine="streaming").item()
+        if not rows:
+            raise DataError("It has no rows of data.")
+        if is_small(rows, len(frame.collect_schema())):
+            return as_table(frame.collect(engine="streaming"))
+        return LazyStream(frame, rows, title)
+
+
+@contextmanager
+def _querying(title: str) -> Iterator[None]:
+    from polars.exceptions import PanicException, PolarsError
+
+    with reading(title):
+        try:
+            yield
+        except (PolarsError, PanicException) as error:
+            raise DataError(f"It is damaged, or is not Parquet ({error}).") from None
+
+
+class LazyStream(Stream):
+    def __init__(self, frame: pl.LazyFrame, rows: int, title: str) -> None:
+        head = as_table(frame.head(_HEAD_ROWS).collect(engine="streaming"))
+        super().__init__(head, -(-rows // BLOCK_ROWS), rows)
+        self._frame, self._title = frame, title
+
+    def _tables(self, names: Sequence[str]) -> Iterator[Table]:
+        import polars as pl
+
+        before = 0
+        # By position, since Polars takes some names for patterns.
+        columns = self._frame.select([pl.nth(self.head.names.index(name)) for name in names])
+        with _querying(self._title):
+            for block in columns.collect_batches(chunk_size=BLOCK_ROWS, engine="streaming"):
+                yield following(before, as_table(block))
+                before += len(block)
+
+
+class TextStream(Stream):
+    def __init__(self, path: Name) -> None:
+        self._title, self._path = os.fspath(path), Path(path).resolve()
+        first, count = next(self._tables(())), -(-os.path.getsize(path) // BLOCK_BYTES)
+        super().__init__(first, count, count * first.rows)
+
+    def _tables(self, names: Sequence[str]) -> Iterator[Table]:
+        """Every cell is split off, but only those that are used become numbers."""
+        from likeliest.data.files.delimited import read_blocks, split_records
+
+        with reading(self._title), self._path.open("rb") as file:
+            yield from read_blocks(split_records(file, BLOCK_BYTES))

@@ -1,0 +1,160 @@
+"""Many samples, solved a chunk at a time on all cores."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from threading import Lock
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..data import Batch
+from ..errors import Error
+from ..fitting import Problem, Solution, Solutions, solve
+from ..fitting.entry import Numbers, checked, problem_for
+from ..kernel import Floats
+from ..progress import progress
+from ..solver import Rows, in_parallel
+from ..solver.threads import available
+from .levels import Outcomes, by_levels
+
+if TYPE_CHECKING:
+    from ..inference.quantities import Given
+
+# A chunk's cost is counted in rows. It grows until it takes about `_SECONDS`, so that Ctrl-C is
+# prompt for slow models, and Python's share of the time is small for quick ones.
+_COST_OF_A_SAMPLE, _LEAST_COST, _MOST_COST, _SECONDS = 30, 1 << 12, 1 << 20, 0.15
+#: A sample with this many rows may start from a pilot, as it would alone, so it gets its own chunk.
+_LONG = 5000
+
+
+@dataclass(frozen=True)
+class Job:
+    text: str
+    start: Numbers
+    fixed: Numbers
+    missing: str
+
+    def solve(self, batch: Batch) -> Solved:
+        problem = problem_for(
+            self.text, batch.table, batch.offsets, self.start, self.fixed, batch.weights,
+            self.missing,
+        )  # fmt: skip
+        with progress(problem.count, "Fitting") as advance:
+            solutions = Solutions.blank(problem)
+            for samples, alike in by_levels(problem):
+                found = checked(_solve_in_chunks(alike, advance))
+                if alike.model is problem.model:
+                    solutions.put(samples, found)
+                else:
+                    Outcomes.of(found).put(solutions, samples)
+        return Solved(solutions, np.diff(batch.offsets) - problem.rows.sizes)
+
+
+def _solve_in_chunks(problem: Problem, advance: Callable[[int], None]) -> Solutions:
+    """No sample's solution depends on which others share its chunk."""
+    solutions = Solutions.blank(problem)
+
+    def work(first: int, last: int) -> None:
+        solutions.put(np.arange(first, last), solve(_chunk(problem, first, last)))
+        advance(last - first)
+
+    _in_chunks(work, problem.rows.sizes)
+    return solutions
+
+
+def _in_chunks(work: Callable[[int, int], None], sizes: np.ndarray) -> None:
+    """Call `work(first, last)` until every sample is done. An error stops all threads."""
+    costs = np.append(0, np.where(sizes > _LONG, _MOST_COST, sizes + _COST_OF_A_SAMPLE).cumsum())
+    threads = min(available(), len(sizes), 1 + int(costs[-1]) // _LEAST_COST)
+    lock, taken = Lock(), 0
+
+    def claim(budget: float) -> tuple[int, int]:
+        nonlocal taken
+        with lock:
+            first = taken
+            # Chunks shrink towards the end, so that the threads finish together.
+            budget = min(budget, max((costs[-1] - costs[first]) / threads, 4 * _LEAST_COST))
+            last = int(costs.searchsorted(costs[first] + budget, "right")) - 1
+            taken = min(max(last, first + 1), len(sizes))
+            return first, taken
+
+    def take_turns(_: int) -> None:
+        budget = float(_LEAST_COST)
+        try:
+            while (chunk := claim(budget))[0] < chunk[1]:
+                began = perf_counter()
+                work(*chunk)
+                growth = min(_SECONDS / (perf_counter() - began + 1e-6), 16)
+                budget = min(max(budget * growth, _COST_OF_A_SAMPLE), _MOST_COST)
+        finally:
+            nonlocal taken
+            with lock:
+                taken = len(sizes)
+
+    in_parallel(take_turns, range(threads))
+
+
+def _chunk(problem: Problem, first: int, last: int) -> Problem:
+    """Consecutive samples with a table of their own, which shares the batch's memory."""
+    spans = problem.rows.spans[first:last]
+    low, high = int(spans[0, 0]), int(spans[-1, 1])
+    return replace(
+        problem,
+        table=problem.table.part(range(low, high)),
+        weights=None if problem.weights is None else problem.weights[low:high],
+        rows=Rows([column[low:high] for column in problem.rows.columns], spans - low),
+        survey=problem.survey[first:last],
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """A batch's solutions. Those of a sample have NaN for the levels that it lacks."""
+
+    solutions: Solutions
+    #: How many rows of each sample were left out.
+    dropped: np.ndarray | None
+
+    @cached_property
+    def _pieces(self) -> list[tuple[np.ndarray, Solutions]]:
+        whole, pieces = self.solutions, []
+        for samples, problem in by_levels(whole.problem):
+            own = whole
+            if problem is not whole.problem:
+                own = Solutions.blank(problem)
+                Outcomes.of(whole, samples).put(own, np.arange(len(samples)))
+            pieces.append((samples, own))
+        return pieces
+
+    @cached_property
+    def _piece_of(self) -> np.ndarray:
+        found = np.empty(self.solutions.problem.count, int)
+        for position, (samples, _) in enumerate(self._pieces):
+            found[samples] = position
+        return found
+
+    def solution(self, sample: int) -> Solution:
+        samples, piece = self._pieces[self._piece_of[sample]]
+        solution = piece[int(samples.searchsorted(sample))]
+        if self.dropped is None or self.dropped[sample] == solution.problem.request.dropped:
+            return solution
+        request = replace(solution.problem.request, dropped=int(self.dropped[sample]))
+        return replace(solution, problem=replace(solution.problem, request=request))
+
+    def intervals(self, expression: str, level: float, method: str, given: Given) -> Floats:
+        """The lower and the upper ends: NaN for a sample that lacks a level which they need."""
+        from ..inference.intervals import intervals
+        from ..inference.quantities import compiled
+
+        ends = np.full((2, self.solutions.problem.count), np.nan)
+        for samples, piece in self._pieces:
+            try:
+                compiled(piece.problem.model, expression, given)
+            except Error:
+                continue
+            ends[:, samples] = intervals(piece, expression, level, method, given)
+        return ends
