@@ -149,6 +149,15 @@ def test_a_cauchy_with_a_small_scale_finds_its_highest_peak():
     )
 
 
+def test_a_change_point_is_the_best_of_all_gaps():
+    y = 2 * (T > 2.5) + np.random.default_rng(0).normal(size=N)
+    squares = [k * y[:k].var() + (N - k) * y[k:].var() for k in range(1, N)]
+    best = 1 + int(np.argmin(squares))
+    fit = lk.fit("y ~ normal(a + b*(t > c))", {"y": y, "t": T})
+    assert T[best - 1] < fit.params["c"] < T[best] and math.isnan(fit.se["c"])
+    assert fit.params["a"] == approx(y[:best].mean())
+
+
 def test_a_curve_through_a_dose_of_zero():
     y = 3 / (1 + (T / 2) ** 0.6) + 0.02 * np.random.default_rng(0).normal(size=N)
     fit = lk.fit("y ~ normal(a/(1 + (t/c)**b))", {"y": y, "t": T})

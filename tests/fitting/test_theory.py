@@ -70,7 +70,8 @@ def test_the_laplace_location_is_a_median(size):
     x = np.sort(np.random.default_rng(size).laplace(3, 2, size))
     fit = lk.fit("laplace", x)
     scale = abs(x - np.median(x)).mean()
-    assert x[(size - 1) // 2] - 1e-9 <= fit.params["loc"] <= x[size // 2] + 1e-9
+    assert fit.params["loc"] == np.median(x)
+    assert lk.fit("laplace(2*half)", x).loglik == approx(fit.loglik, abs=1e-8)
     assert fit.params["scale"] == approx(scale, rel=1e-9)
     assert list(fit.se.values()) == approx([scale / math.sqrt(size)] * 2, rel=1e-3)
 

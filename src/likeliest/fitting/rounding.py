@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..kernel import Floats
-from .climbs import Climbs, packed
+from .climbs import Climbs
 from .problem import Problem
 from .scores import row_loglik
+from .smoothing import covariance_from
 
 
 def is_exact_fit(problem: Problem, theta: Floats) -> bool:
@@ -35,12 +36,8 @@ def climb_on_rounding(problem: Problem, theta: Floats) -> Climbs | None:
         if not climbs.found[0]:
             return None
     free = problem.lower[0] < problem.upper[0]
-    information = -problem.jets(climbs.theta)[2][0] * (curve == curve[:, None])
-    information = information[np.ix_(free, free)]
-    scale = np.sqrt(abs(information.diagonal()))
-    if not scale.all() or not np.linalg.eigvalsh(information / scale / scale[:, None])[0] > 1e-14:
+    hessian = problem.jets(climbs.theta)[2][0] * (curve == curve[:, None])
+    if (triangle := covariance_from(hessian, free)) is None:
         return None
-    covariance = np.zeros((len(theta), len(theta)))
-    covariance[np.ix_(free, free)] = np.linalg.inv(information)
-    climbs.covariance[0] = packed(covariance)
+    climbs.covariance[0] = triangle
     return climbs

@@ -1,12 +1,16 @@
-"""Maxima at a kink, by rounding it off less and less."""
+"""Maxima at a kink: by rounding it off less and less, or where it is a median, directly."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ..kernel import Floats
+from ..likelihood.kinks import median_parameter
 from .climbs import Climbs, margin, packed
 from .problem import Problem
+
+#: The softness of each climb after the first, as a share of the last one's.
+_SHRINKING = (0.1, 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 0.01)
 
 
 def ascend(
@@ -19,22 +23,24 @@ def ascend(
     """Climb, on a smooth likelihood or a kinked one."""
     if not problem.likelihood.is_kinked:
         return problem.climb(starts, held, steps, rough=rough)
-    soft = replace(problem, survey=problem.survey.copy())
-    soft.statistics[:, 0] *= 0.3
-    climbs = soft.climb(starts, held, steps)
-    verified = climbs.found
+    position = median_parameter(problem.model)
+    if position is not None and problem.has_all_rows and _is_unbounded(problem, position):
+        return _at_the_median(problem, position, starts)
+    climbs = _softened(problem, 0.3).climb(starts, held, steps)
+    verified, share = climbs.found, 0.3
     theta, loglik = climbs.highest, np.full(problem.count, -np.inf)
     hessian = np.zeros((*theta.shape, theta.shape[1]))
-    for stage in range(10):
-        soft.statistics[:, 0] *= 0.1
+    for stage, shrinking in enumerate(_SHRINKING):
+        share *= shrinking
         reached = np.maximum(climbs.loglik, climbs.stray_loglik) > -np.inf
-        climbs, before = soft.climb(np.where(reached[:, None], climbs.highest, np.nan)), climbs
+        onward = np.where(reached[:, None], climbs.highest, np.nan)
+        climbs, before = _softened(problem, share).climb(onward), climbs
         lost = np.maximum(climbs.loglik, climbs.stray_loglik) == -np.inf  # as on reaching a bound
         climbs.table[lost] = before.table[lost]
         # Where the top is flat, as between two middle values, the curvature soon rounds to 0,
         # and a later stage may step off it.
         verified = climbs.found if stage < 2 else verified | climbs.found
-        if stage in (3, 5, 7, 9):
+        if stage >= 4:
             value, _, bend = problem.jets(climbs.highest)
             higher = value + 1e-4 * margin(value) >= loglik
             theta[higher], loglik[higher] = climbs.highest[higher], value[higher]
@@ -42,15 +48,56 @@ def ascend(
     climbs.stray[:], climbs.stray_loglik[:], climbs.loglik[:] = theta, loglik, -np.inf
     for sample in np.flatnonzero(verified & (loglik > -np.inf)):
         free = problem.lower[sample] < problem.upper[sample]
-        covariance, information = (
-            np.zeros_like(hessian[sample]),
-            -hessian[sample][np.ix_(free, free)],
-        )
-        try:
-            np.linalg.cholesky(information)
-        except np.linalg.LinAlgError:
-            continue
-        covariance[np.ix_(free, free)] = np.linalg.inv(information)
-        climbs.theta[sample], climbs.covariance[sample] = theta[sample], packed(covariance)
-        climbs.loglik[sample], climbs.stray_loglik[sample] = loglik[sample], -np.inf
+        if (triangle := covariance_from(hessian[sample], free)) is not None:
+            climbs.theta[sample], climbs.covariance[sample] = theta[sample], triangle
+            climbs.loglik[sample], climbs.stray_loglik[sample] = loglik[sample], -np.inf
     return climbs
+
+
+def covariance_from(hessian: Floats, free: np.ndarray) -> Floats | None:
+    """The packed inverse of the information on the free parameters, if it is positive definite."""
+    covariance, own = np.zeros_like(hessian), np.ix_(free, free)
+    try:
+        root = np.linalg.inv(np.linalg.cholesky(-hessian[own]))
+    except np.linalg.LinAlgError:
+        return None
+    covariance[own] = root.T @ root
+    return packed(covariance)
+
+
+def _softened(problem: Problem, share: float) -> Problem:
+    soft = replace(problem, survey=problem.survey.copy())
+    soft.statistics[:, 0] *= share
+    return soft
+
+
+def _is_unbounded(problem: Problem, position: int) -> bool:
+    return bool(problem.upper[0, position] == np.inf and problem.lower[0, position] == -np.inf)
+
+
+def _at_the_median(problem: Problem, position: int, starts: Floats | None) -> Climbs:
+    x, weights = problem.values.column(problem.model.response.recorded), problem.weights
+    medians = [
+        _median(x[first:last], None if weights is None else weights[first:last])
+        for first, last in problem.rows.spans.tolist()
+    ]
+    held = np.arange(problem.likelihood.width) == position
+    climbs = _softened(problem, 1e-13).holding(held, np.outer(medians, held)).climb(starts)
+    curvature = problem.jets(climbs.highest)[2][:, position, position]
+    with np.errstate(divide="ignore"):
+        climbs.covariance[:, position * (position + 3) // 2] = -1 / curvature
+    return climbs
+
+
+def _median(x: Floats, weights: Floats | None) -> float:
+    """Midway between the two middle values, where the weight is evenly split."""
+    if weights is None:
+        middle = len(x) // 2
+        x = np.partition(x, middle)
+        return x[middle] if len(x) % 2 else (x[:middle].max() + x[middle]) / 2
+    order = np.argsort(x)
+    mass = weights[order].cumsum()
+    return (
+        x[order[mass.searchsorted(mass[-1] / 2)]]
+        + x[order[mass.searchsorted(mass[-1] / 2, "right")]]
+    ) / 2

@@ -1,16 +1,20 @@
 """Corners in the likelihood, rounded off by an amount that the search takes to 0."""
 
+from functools import lru_cache
+
 from ..expression import (
     ZERO,
     Expr,
     derivative,
     exp,
+    factors,
     frozen,
     maximum,
     minimum,
     sqrt,
     substitute,
     symbol,
+    terms,
     walk,
     where,
 )
@@ -31,6 +35,23 @@ def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
         and not node.inputs.isdisjoint(variables)
         and (node.op is kink or (node.op in (minimum, maximum) and node in written))
     }
+
+
+@lru_cache(maxsize=256)
+def median_parameter(model: Model) -> int | None:
+    """The position of a parameter m that enters a row only as a multiple of |x - m|."""
+    if model.covariates or model.response.kind != "exact" or model.noise:
+        return None
+    x = model.response.recorded
+    parts = terms(model.distribution.log_pdf(x))
+    for leaf, position in model.positions.items():
+        if len(own := [part for part in parts if leaf in part.inputs]) == 1:
+            shared, rest = factors(own[0], lambda factor: not factor.per_row)
+            if rest.op is kink and leaf not in shared.inputs and not model.has_moving_support:
+                scale, distance = factors(rest.args[0], lambda factor: not factor.per_row)
+                if distance is x - leaf and leaf not in scale.inputs:
+                    return position
+    return None
 
 
 def softened(model: Model, formulas: list[Expr], row: Expr, variables: list[Expr]) -> list[Expr]:
