@@ -16,7 +16,7 @@ BINS = LIVES // 200 * 200
 
 MODELS = {
     "weibull": LIVES,
-    "student_t": RNG.uniform(size=60),
+    "negative_binomial": RNG.binomial(8, 0.5, 60),
     "uniform": X,
     "poisson": RNG.poisson(3, 60),
     "right(hours, observed=failed) ~ weibull": CENSORED,
@@ -225,7 +225,7 @@ def test_a_python_likelihood_has_profiles_only():
         ("weibull", ["qq", "shape"], "takes no names"),
         ("weibull", ["contour", "shape", "shape"], "Name two parameters"),
         ("weibull", ["contour", "shape", "scal"], "Did you mean `scale`"),
-        ("student_t", ["contour", "df", "loc"], "do not hold for `df`"),
+        ("negative_binomial", ["contour", "mu", "size"], "do not hold for `size`"),
         ("y ~ normal(a[g] + b*x, s)", ["return"], "changes with `g` and `x`"),
         ("y ~ normal(a[g] + b*x, s)", ["curve", "y"], "not a covariate"),
     ],

@@ -30,7 +30,7 @@ def draw_contour(subject: Subject, ax: Axes, *names: str) -> None:
     first, second = _pair(subject, names)
     solution = at_maximum(subject.solution).simplest
     pair = [solution.problem.model.names.index(name) for name in (first, second)]
-    x, y, fall = surface(solution, pair, 3 if subject.is_large else 10)
+    x, y, fall = surface(solution, pair, 3 if subject.is_large else 20)
     falls = -np.log1p(-np.array(LEVELS))  # half of a chi-square with two degrees of freedom
     ax.contourf(x, y, fall, [-1, *falls], colors=[(BLUE, a) for a in (0.4, 0.26, 0.16, 0.07)])
     styles = ["dotted", "dashed", "solid", "dashdot"]

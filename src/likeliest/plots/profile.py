@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..formatting import to_error
 from ..inference.profile import profile_curve
 from .canvas import BLUE, GREY, INK, label
-from .marks import SMOOTH, finish, percent
+from .marks import SMOOTH, finish, interval_end, percent
 from .subject import Subject
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ def draw_profile(subject: Subject, ax: Axes, expression: str) -> None:
         x, y = finer, -(root(finer) ** 2)
     ax.plot(x, y, color=BLUE)
     scale = np.ptp(np.clip(marked.interval, x[0], x[-1])) / 4
-    low, high = (to_error(end, min(scale, abs(end) or scale)) for end in marked.interval)
+    low, high = (interval_end(end, scale) for end in marked.interval)
     name = f"{percent(level)} interval: {low} to {high}"
     ends = np.clip(marked.interval, x[0], x[-1])
     ax.axvspan(*ends, ymax=0.9, color=BLUE, alpha=0.15, linewidth=0, label=name)

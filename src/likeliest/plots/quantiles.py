@@ -20,7 +20,7 @@ from .subject import Subject
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_TAIL_TICKS = (0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7)
+_TAIL_TICKS = (0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
 #: For probability paper, in the order in which they are given room.
 _TICKS = (0.5, *(p for tail in _TAIL_TICKS for p in (tail, 1 - tail)), 0.25, 0.75, 0.05, 0.02, 0.95)
 

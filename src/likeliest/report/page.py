@@ -9,12 +9,12 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from ..errors import Error
-from ..formatting import GAP, Row, html_table, html_text, number, rounded, to_error
+from ..formatting import GAP, Row, html_table, html_text, number, rounded
 from ..inference.calibration import normal_point
 from ..inference.distances import STATISTICS
 from ..plots.canvas import figure_bytes, release
 from ..plots.fit import draw, overview, profiles
-from ..plots.marks import percent
+from ..plots.marks import interval_end, percent
 from ..plots.subject import Subject
 from .fit import footnotes, parameter_rows, verdict
 
@@ -126,7 +126,7 @@ class _Intervals:
         except Error as reason:
             self.reasons.append(f"No interval for `{expression}`. {reason}")
             return "-", "-"
-        return [to_error(end, min(error, abs(end) or error)) for end in ends]
+        return [interval_end(end, error) for end in ends]
 
     def table(self, first: str, rows: Sequence[Row]) -> str:
         header = first, "estimate", "std. error", f"{percent(self.level)} low", "high"
