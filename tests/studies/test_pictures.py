@@ -42,6 +42,14 @@ def test_the_expected_loglik_peaks_at_the_truth(study):
     assert sigma[expectation.argmax()] == 2
 
 
+def test_paths_call_an_estimator_only_where_it_was_written_to_work(study):
+    assert "\\$median" in lines(study.plot("paths", "mu"))
+    t = np.arange(1.0, 21)
+    slope = {"slope": lambda y: {"b": y @ t / (t @ t)}}
+    tied = lk.study("y ~ normal(b*t, 1)", {"b": 1}, None, 20, design={"t": t}, estimators=slope)
+    assert {"mle", "slope"} & lines(tied.plot("paths")).keys() == {"mle"}
+
+
 def test_panels_and_the_callers_axes(study):
     assert len(study.plot("mse").axes) == 3
     assert len(study.plot(target="sigma**2").axes) == 4

@@ -162,8 +162,12 @@ def _draw_normality(ax: Axes, view: _View) -> None:
 
 def _draw_paths(ax: Axes, view: _View) -> None:
     first, last = view.growing[0], view.growing[-1]
-    smallest = first.case.n if first.case.n <= last.case.n / 10 else last.case.n // 10
-    found = paths(last.case, min(max(smallest, 2), last.case.n))
+    case, smallest = last.case, first.case.n
+    # The user's estimators may be written for a design, or for just the sizes of the study.
+    if case.design is not None or first is last or not case.options.estimators:
+        case = replace(case, options=replace(case.options, estimators={}))
+        smallest = min(smallest, max(case.n // 10, 2))
+    found = paths(case, smallest)
     truth, level = last.targets[view.target].truth, last.case.options.level
     half = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(found.bounds[view.target])
     band(ax, found.sizes, truth - half, truth + half, f"{percent(level)} band from the bound", GREY)
