@@ -76,7 +76,8 @@ def compare(name, model, records, reference):
     short = ~(fits.loglik >= best - 1e-6)
     print(
         f"{name:18} short {short.sum():3}  worst {np.nanmax(best - fits.loglik):8.1e}  "
-        f"boundary {(fits.status == 'boundary').sum():3}  {1e6 * seconds / len(records):6.0f} µs a fit"
+        f"boundary {(fits.status == 'boundary').sum():3}  "
+        f"{1e6 * seconds / len(records):6.0f} µs a fit"
     )
     return short.sum()
 

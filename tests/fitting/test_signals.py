@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import optimize
+from scipy.signal import lfilter
 
 import likeliest as lk
 
@@ -169,8 +170,6 @@ def test_time_stamps_change_neither_the_frequency_nor_its_error(mean, offset):
 
 
 def red_noise(rng):
-    from scipy.signal import lfilter
-
     return lfilter([1], [1, -0.95], rng.normal(size=len(T)))
 
 
@@ -193,6 +192,12 @@ def test_other_noise(family, draw):
     assert fit.loglik > local.loglik - 1e-6
 
 
+def test_a_waveform_that_is_no_sinusoid():
+    data = {"t": T, "y": 2 * np.cos(0.4 * T + 1) ** 2 + 0.3 * noise(128)}
+    fit = lk.fit("y ~ normal(A*cos(w*t + phi)**2, sigma)", data)
+    assert (fit.params["A"], fit.params["w"]) == pytest.approx((2, 0.4), rel=0.05)
+
+
 def test_weights_are_repeated_rows():
     y, counts = noise(128), np.random.default_rng(0).integers(0, 4, 128)
     weighted = lk.fit(TONE, {"t": T, "y": y}, weights=counts)
@@ -213,6 +218,14 @@ def test_samples_with_their_own_times_are_fitted_as_if_alone():
     fits = lk.fit_many(TONE, {"t": times, "y": values})
     for k, (t, y) in enumerate(zip(times, values, strict=True)):
         assert fits[k].params == pytest.approx(lk.fit(TONE, {"t": t, "y": y}).params)
+
+
+def test_a_batch_with_long_gaps_between_its_bursts():
+    t = np.concatenate([UNEVEN[:40], 900 + UNEVEN[40:80], 3000 + UNEVEN[80:]])
+    y = np.cos(1.3 * t) + 0.2 * noise((60, 128))
+    fits = lk.fit_many(TONE, {"t": t, "y": y})
+    assert fits.params["f"] == pytest.approx(1.3 / TAU, abs=2e-5)
+    assert fits[59].loglik == pytest.approx(lk.fit(TONE, {"t": t, "y": y[59]}).loglik)
 
 
 def test_a_spot_in_an_image():

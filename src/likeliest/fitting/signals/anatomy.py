@@ -117,7 +117,7 @@ class _Reader:
         ]
 
     def signal(self, formula: Expr) -> Signal:
-        background, shifts = [], []
+        background = []
         waves: list[list[tuple[_Term, Expr, _Angle]]] = []
         pulses: dict[Expr, list[_Term]] = {}
         for key, coefficient in expand(formula).items():

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Literal
 
 from ...expression import ONE, ZERO, Expr, derivative, log, substitute, symbol, where
 from ...model import Model
+from ...model.leaves import has_unknowns
 from ...special import atan2, cos, sin
 from ...special.complex import Pair, times
-from .formulas import Function, constant, invert
+from .formulas import Function, constant, inverse
 
 TARGET = symbol(("target",))
 
@@ -81,9 +83,11 @@ class Line:
         linear = [leaf for leaf in leaves if self.is_linear_in(leaf)]
         turning = [leaf for leaf in leaves if _vanishes(self.growth(leaf)[0])]
         scaling = [
-            leaf for leaf in leaves
-            if _vanishes(self.growth(leaf)[1]) and (leaf in linear or constant(self.growth(leaf)[0]))
-        ]  # fmt: skip
+            leaf
+            for leaf in leaves
+            if _vanishes(self.growth(leaf)[1])
+            and (leaf in linear or constant(self.growth(leaf)[0]))
+        ]
         if not turning and len(pair := [x for x in linear if x not in scaling]) > 1:
             self.coefficients = pair[:2]
         else:
@@ -137,6 +141,12 @@ class Tone(Component):
         return self.is_sinusoid and all(len(line.leaves) == 2 for line in self.lines)
 
     @cached_property
+    def is_steady(self) -> bool:
+        """Whether its shape at a given frequency depends on no other parameter."""
+        shapes = (line.envelope + line.bend for line in self.lines)
+        return len(self.rate.inputs) == 1 and not any(map(has_unknowns, shapes))
+
+    @cached_property
     def leaves(self) -> list[Expr]:
         own = [leaf for line in self.lines for leaf in line.leaves]
         return own if self.frequency is None else [self.frequency, *own]
@@ -159,15 +169,38 @@ class Tone(Component):
     @cached_property
     def placed(self) -> Function:
         """The parameters, given the rate, a time, and each line's sign and gain at that time."""
-        origin, known = symbol(("origin",)), {}
-        if (
-            self.frequency is not None
-            and (value := invert(self.rate, self.frequency, TARGET)) is not None
-        ):
-            known[self.frequency] = value
-        targets = [tuple(symbol(("line", k, j)) for j in range(3)) for k in range(len(self.lines))]
-        values = with_values(self.model, self.solved(TARGET, origin, targets, known))
-        return Function(self.model, values, [TARGET, origin, *(x for xs in targets for x in xs)])
+        origin, targets = symbol(("origin",)), self._targets
+        values = self._placement(TARGET, origin, targets)
+        return Function(self.model, values, [TARGET, origin, *chain(*targets)])
+
+    @cached_property
+    def interpolated(self) -> Function:
+        """The parameters at the top of a parabola through three heights of a grid.
+
+        It takes the heights, the middle one's rate, the step, the first time, the span, and each
+        line's sign and gain at the first time. The phase stays as it is in the middle of the span.
+        """
+        inputs = left, top, right, rate, step, first, span = [symbol(("peak", k)) for k in range(7)]
+        offset = (right - left) / (2 * top - left - right) / 2
+        targets = []
+        for line, (sign, *gain) in zip(self.lines, self._targets, strict=True):
+            angle = line.ratio * rate * span / 2
+            targets.append((sign, *times((gain[0], gain[1]), (cos(angle), sin(angle)))))
+        rate += where(abs(offset) <= 1, offset, 0) * step
+        values = self._placement(rate, first + span / 2, targets)
+        return Function(self.model, values, [*inputs, *chain(*self._targets)])
+
+    @property
+    def _targets(self) -> list[tuple[Expr, ...]]:
+        return [tuple(symbol(("line", k, j)) for j in range(3)) for k in range(len(self.lines))]
+
+    def _placement(
+        self, rate: Expr, origin: Expr, targets: list[tuple[Expr, ...]]
+    ) -> tuple[Expr, ...]:
+        known = {}
+        if self.frequency is not None:
+            known[self.frequency] = inverse(self.rate, self.frequency, rate)
+        return with_values(self.model, self.solved(rate, origin, targets, known))
 
 
 def with_values(model: Model, values: dict[Expr, Expr]) -> tuple[Expr, ...]:

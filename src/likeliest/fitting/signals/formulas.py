@@ -79,6 +79,13 @@ def invert(expr: Expr, leaf: Expr, target: Expr) -> Expr | None:
     return target
 
 
+def inverse(expr: Expr, leaf: Expr, target: Expr) -> Expr:
+    """The same, where it is known to succeed."""
+    value = invert(expr, leaf, target)
+    assert value is not None
+    return value
+
+
 def probe(expr: Expr, trial: int = 0) -> float:
     """A formula's value where each input has some unremarkable value between 0 and 1."""
     values: dict[Expr, float] = {}
@@ -119,7 +126,12 @@ class Function:
         inputs[:, :width] = theta
         for k, values in enumerate(extra, width):
             inputs[:, k] = values
-        return Rows([], np.zeros((count, 2), np.int64)).run(self._program, inputs)
+        return _no_rows(count).run(self._program, inputs)
+
+
+@lru_cache(maxsize=16)
+def _no_rows(count: int) -> Rows:
+    return Rows([], np.zeros((count, 2), np.int64))
 
 
 @lru_cache(maxsize=1024)

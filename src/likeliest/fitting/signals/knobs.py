@@ -8,7 +8,7 @@ import numpy as np
 from ...kernel import Floats
 from ...model import Model
 from .components import TARGET, Component, Knob, with_values
-from .formulas import Function, invert
+from .formulas import Function, inverse
 from .records import Records
 
 #: How many e-folds an envelope may fall over the record.
@@ -17,8 +17,7 @@ _DAMPINGS = np.array([-2, 0.3, 3, 9, 27, 81])
 
 @lru_cache(maxsize=256)
 def _turning(model: Model, knob: Knob) -> Function:
-    value = invert(knob.quantity, knob.leaf, TARGET)
-    assert value is not None
+    value = inverse(knob.quantity, knob.leaf, TARGET)
     return Function(model, with_values(model, {knob.leaf: value}), [TARGET])
 
 

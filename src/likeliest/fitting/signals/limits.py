@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -39,15 +40,12 @@ def approached(records: Records, theta: Floats, solve: Callable[[Problem], Climb
     best.loglik[:] = -np.inf
     for limit in (*_ends_of_band(records, theta), *_mergers(records, theta)):
         gains = [leaf.value for tone in limit.tones for leaf in tone.leaves[1:]]
-        change = {signal.formula: limit.formula}
+        unbound = (*gains, limit.frequency.value)
         simpler = replace(
             model,
-            distribution=model.distribution.map(lambda x, change=change: substitute([x], change)[0]),  # type: ignore[misc]
-            bounds={
-                name: ends for name, ends in model.bounds.items()
-                if name not in (*gains, limit.frequency.value)
-            },
-        )  # fmt: skip
+            distribution=model.distribution.map(partial(_replaced, signal.formula, limit.formula)),
+            bounds={name: ends for name, ends in model.bounds.items() if name not in unbound},
+        )
         own = np.array([model.names.index(name) for name in simpler.names])
         part = problem.for_model(simpler).holding(~signal.is_free[own], problem.lower[:, own])
         part = part.with_starts()
@@ -72,13 +70,21 @@ def approached(records: Records, theta: Floats, solve: Callable[[Problem], Climb
     return best
 
 
+def _replaced(old: Expr, new: Expr, formula: Expr) -> Expr:
+    return substitute([formula], {old: new})[0]
+
+
 def _unbounded_tones(records: Records) -> list[Tone]:
     upper, positions = records.problem.upper[0], records.model.positions
     return [
-        tone for tone in records.signal.tones
-        if tone.frequency is not None and tone.is_free and len(tone.lines) == 1
-        and tone.lines[0].bend is ZERO and upper[positions[tone.leaves[1]]] == np.inf
-    ]  # fmt: skip
+        tone
+        for tone in records.signal.tones
+        if tone.frequency is not None
+        and tone.is_free
+        and len(tone.lines) == 1
+        and tone.lines[0].bend is ZERO
+        and upper[positions[tone.leaves[1]]] == np.inf
+    ]
 
 
 def _rest(records: Records, *without: Tone) -> Expr:
@@ -87,7 +93,7 @@ def _rest(records: Records, *without: Tone) -> Expr:
 
 
 def _ends_of_band(records: Records, theta: Floats) -> Iterator[_Limit]:
-    """At 0 or half the sampling rate, a real tone is a polynomial, or one with alternating signs."""
+    """At 0 a real tone is a polynomial. At half the sampling rate, its signs alternate."""
     for tone in [] if records.signal.is_complex else _unbounded_tones(records):
         assert tone.frequency is not None
         sampling, (line,) = records.sampling(tone.time), tone.lines
@@ -116,10 +122,13 @@ def _ends_of_band(records: Records, theta: Floats) -> Iterator[_Limit]:
         first, second = line.leaves
         shape = "a trend with alternating signs" if end else "a trend"
         yield _Limit(
-            _rest(records, tone) + first * powers[0] + second * powers[1], (tone,), tone.frequency, value,
+            _rest(records, tone) + first * powers[0] + second * powers[1],
+            (tone,),
+            tone.frequency,
+            value,
             f"The likelihood is highest as `{tone.frequency.value}` goes to {value:g} and the "
             f"amplitude grows without limit, where the tone becomes {shape}.",
-        )  # fmt: skip
+        )
 
 
 def _mergers(records: Records, theta: Floats) -> Iterator[_Limit]:
@@ -140,8 +149,11 @@ def _mergers(records: Records, theta: Floats) -> Iterator[_Limit]:
         ):
             growing = substitute([second.formula], joined)[0] * (first.time - sampling.middle)
             yield _Limit(
-                _rest(records, second) + growing / sampling.span, (first, second), second.frequency, first.frequency,
+                _rest(records, second) + growing / sampling.span,
+                (first, second),
+                second.frequency,
+                first.frequency,
                 f"The likelihood is highest as `{second.frequency.value}` meets "
                 f"`{first.frequency.value}` and both amplitudes grow without limit, where the two "
                 "tones become one whose amplitude changes linearly.",
-            )  # fmt: skip
+            )

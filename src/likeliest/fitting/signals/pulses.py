@@ -4,7 +4,7 @@ import numpy as np
 
 from ...kernel import Floats
 from .components import TARGET, Pulse, with_values
-from .formulas import function, invert, probe
+from .formulas import function, inverse, probe
 from .knobs import settings
 from .records import Records
 from .residuals import Residuals
@@ -33,8 +33,7 @@ def pulse_starts(
     spans = np.array([records.sampling(knob.axis).span for knob in places])
     where = function(model, tuple(knob.quantity for knob in places))(points) / spans
     turned = [model.positions[x.leaf] for x in pulse.knobs if not kept[model.positions[x.leaf]]]
-    height = None if pulse.size is None else invert(pulse.height, pulse.size, TARGET)
-    sizes = {} if pulse.size is None or height is None else {pulse.size: height}
+    sizes = {} if pulse.size is None else {pulse.size: inverse(pulse.height, pulse.size, TARGET)}
     sized = function(model, with_values(model, sizes), (TARGET,))
     starts, everyone = np.empty((len(theta), _CANDIDATES, theta.shape[1])), np.arange(len(theta))
     for rank in range(_CANDIDATES):

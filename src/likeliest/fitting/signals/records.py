@@ -21,6 +21,7 @@ from .fourier import Sampling
 Kept = TypeVar("Kept")
 #: Samples are scanned in groups of about this many rows, which stay in the processor's cache.
 _GROUP_ROWS = 1 << 15
+_ALONE = np.zeros(1, int)
 
 
 class Records:
@@ -38,6 +39,10 @@ class Records:
         if key not in self._memory:
             self._memory[key] = make()
         return self._memory[key]
+
+    def keep_for_now(self) -> None:
+        """What is remembered from here on is too large to outlast the fit."""
+        self._memory = dict(self._memory)
 
     def covariate(self, formula: Expr) -> Floats:
         return self.remember(formula, lambda: self.evaluate(formula)[0].copy())
@@ -88,12 +93,14 @@ def grouped(problem: Problem, signal: Signal) -> Iterator[tuple[np.ndarray, Reco
     columns = [_values(problem, leaf) for leaf in _covariates(problem.model)]
     columns += [] if problem.weights is None else [problem.weights]
     spans = problem.rows.spans.tolist()
-    groups: dict[bytes, list[int]] = {b"": [0]}
-    if problem.count > 1:
-        groups, held = {}, problem.lower[:, ~signal.is_free]
-        for sample, (first, last) in enumerate(spans):
-            key = b"".join([held[sample].tobytes(), *(x[first:last].tobytes() for x in columns)])
-            groups.setdefault(key, []).append(sample)
+    if problem.count == 1:
+        yield _ALONE, Records(problem, signal, [x[slice(*spans[0])] for x in columns])
+        return
+    groups: dict[bytes, list[int]] = {}
+    held = problem.lower[:, ~signal.is_free]
+    for sample, (first, last) in enumerate(spans):
+        key = b"".join([held[sample].tobytes(), *(x[first:last].tobytes() for x in columns)])
+        groups.setdefault(key, []).append(sample)
     for members in groups.values():
         first, last = spans[members[0]]
         design, most = [x[first:last] for x in columns], 1 + _GROUP_ROWS // (last - first)

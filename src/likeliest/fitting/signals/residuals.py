@@ -29,6 +29,11 @@ class Residuals:
     #: Whether `root` and `basis` depend on the covariates alone.
     is_steady: bool
 
+    def select(self, samples: slice) -> Residuals:
+        own = [each if len(each) == 1 else each[samples] for each in self.basis]
+        basis = self.basis if self.is_steady else own
+        return Residuals(self.values[samples], self.root, basis, self.is_steady)
+
 
 @dataclass(frozen=True)
 class Noise:
@@ -74,12 +79,14 @@ def _formulas(
     free = (each.leaf for each, flag in zip(model.parameters, signal.is_free, strict=True) if flag)
     slopes = {leaf: derivative(rest, leaf) for leaf in dict.fromkeys(free) if leaf in rest.inputs}
     is_steady = not any(map(has_unknowns, [noise.precision, *slopes.values()]))
+    linear = dict.fromkeys((leaf for leaf in slopes if is_steady and not leaf.per_row), ZERO)
+    # Another waveform than a sinusoid has a mean, which would pass for a slow tone.
+    if not all(tone.is_sinusoid for tone in signal.tones):
+        slopes[ONE] = ONE
     if not noise.is_level:
         score, curvature = substitute([noise.score, abs(noise.curvature)], {_HOLE: rest})
         return score, curvature, slopes, is_steady
-    if is_steady:
-        (rest,) = substitute([rest], {leaf: ZERO for leaf in slopes if not leaf.per_row})
-    return model.response.typical - rest, ONE, slopes, is_steady
+    return model.response.typical - substitute([rest], linear)[0], ONE, slopes, is_steady
 
 
 def residuals(records: Records, others: tuple[Component, ...], theta: Floats) -> list[Residuals]:

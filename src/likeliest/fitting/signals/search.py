@@ -7,7 +7,6 @@ import numpy as np
 from ...expression import ZERO
 from ...kernel import Floats
 from ..climbs import Climbs, margin
-from ..problem import Problem
 from ..scatter import scattered_starts
 from ..smoothing import ascend
 from .anatomy import Signal
@@ -111,7 +110,8 @@ class _Search:
         return inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
 
     def _climb(self, starts: Floats) -> Climbs:
-        return ascend(self.problem, starts, self.plan.held, _STEPS)
+        is_placed = self.plan.is_exact and self.signal.background is ZERO
+        return ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
 
     def _scatter(self, climbs: Climbs) -> None:
         """Draw the parameters that no scan covers, such as a background's rate of decay."""

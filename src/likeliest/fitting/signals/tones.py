@@ -1,15 +1,15 @@
 """Which frequencies a tone may have: least squares at each point of a grid, by FFT."""
 
 import math
-from dataclasses import dataclass
+from functools import reduce
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import ModelError
 from ...expression import ONE, ZERO
 from ...kernel import Floats
-from ...model.leaves import has_unknowns
 from .components import Line, Tone
 from .formulas import function
 from .fourier import Grid, Transform, fast_length
@@ -22,7 +22,7 @@ _PADDING = 4
 #: Every peak above this share of the highest is climbed, up to a number: where the grid's heights
 #: are the likelihood's own, and where they only suggest it.
 _EXACT, _ROUGH = (0.8, 32), (0.3, 8)
-_MOST_FREQUENCIES = 1 << 24
+_LARGE_GRID, _MOST_FREQUENCIES = 1 << 18, 1 << 24
 
 
 def rate_bounds(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
@@ -107,7 +107,7 @@ class _Fitter:
         skew = transform(2 * line.ratio)(window**2) - sum(each**2 for each in shared)
         area = energy**2 - abs(skew) ** 2
         scale = np.where((area > 1e-11 * whole * energy) & (energy > 1e-10 * whole), 2 / area, 0)
-        self.direct, self.mirrored = energy * scale, skew * scale
+        self.direct, self.mirrored = energy * scale + 0j, skew * scale
 
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, Floats]:
         """The gains, and what each takes from the sum of squares."""
@@ -119,11 +119,14 @@ class _Fitter:
         return gains, flipped.real
 
 
-@dataclass(frozen=True)
-class _Peaks:
+class _Peaks(NamedTuple):
     samples: np.ndarray
     heights: Floats
     starts: Floats
+
+
+def _joined(parts: list[_Peaks]) -> _Peaks:
+    return _Peaks(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def tone_starts(
@@ -136,6 +139,8 @@ def tone_starts(
         grid = _grid(records, tone, theta[0], is_kept)
     else:
         grid = records.remember((Grid, tone), lambda: _grid(records, tone, theta[0], False))
+    if grid.count > _LARGE_GRID:
+        records.keep_for_now()
     share, most = _EXACT if is_exact else _ROUGH
     if not tone.knobs:
         peaks = _peaks(records, tone, grid, view, theta, share)
@@ -145,8 +150,7 @@ def tone_starts(
             variant = theta.copy()
             variant[:, turned] = point[turned]
             found.append(_peaks(records, tone, grid, view, variant, 0.6))
-        parts = zip(*((x.samples, x.heights, x.starts) for x in found), strict=True)
-        peaks, most = _Peaks(*map(np.concatenate, parts)), 2 * most
+        peaks, most = _joined(found), 2 * most
     starts = _ranked(peaks, len(theta), most if tone.is_free else 3 * most)
     return starts if is_exact else _variants(records, tone, grid, starts)
 
@@ -154,30 +158,39 @@ def tone_starts(
 def _peaks(
     records: Records, tone: Tone, grid: Grid, view: Residuals, theta: Floats, share: float
 ) -> _Peaks:
+    if len(theta) > 1 and len(theta) * grid.count > 4 * _LARGE_GRID:
+        half = len(theta) // 2
+        first, second = (
+            _peaks(records, tone, grid, view.select(part), theta[part], share)
+            for part in (slice(half), slice(half, None))
+        )
+        return _joined([first, second._replace(samples=second.samples + half)])
+
     def prepare() -> list[_Fitter]:
         return [_Fitter(records, tone, line, grid, view, theta[0]) for line in tone.lines]
 
-    is_steady = view.is_steady and grid.count > 1 and len(tone.rate.inputs) == 1
-    is_steady = is_steady and not any(has_unknowns(x.envelope + x.bend) for x in tone.lines)
+    is_steady = view.is_steady and grid.count > 1 and tone.is_steady
     fitters = records.remember((_Fitter, tone, id(view.basis)), prepare) if is_steady else prepare()
     fits = [fitter(view.values) for fitter in fitters]
-    heights = sum((each for _, each in fits[1:]), fits[0][1])
-    samples, bins = np.divmod(
-        (heights >= share * heights.max(axis=1, keepdims=True)).ravel().nonzero()[0], grid.count
-    )
-    left, top, right = heights[samples, (bins + _NEIGHBOURS).clip(0, grid.count - 1)]
-    chosen = (((top > left) | (bins == 0)) & (top >= right)).nonzero()[0]
-    rise, fall = (top - left)[chosen], (top - right)[chosen]
-    samples, bins = samples[chosen], bins[chosen]
-    # The top of a parabola through three points, with the phase held in the record's middle.
-    rates, sampling = grid[bins], records.sampling(tone.time)
-    refined = rates + np.where(rise * fall > 0, (rise - fall) / (rise + fall), 0) * (grid.step / 2)
-    lines = []
+    heights = np.empty((len(theta), grid.count + 2))
+    heights[:, :: grid.count + 1] = -np.inf
+    heights[:, 1:-1] = reduce(np.add, [each for _, each in fits])
+    places = (heights >= share * heights.max(axis=1, keepdims=True)).ravel().nonzero()[0]
+    around = heights.take(places + _NEIGHBOURS)
+    is_peak = around.argmax(axis=0) == 1
+    left, top, right = around.compress(is_peak, axis=1)
+    samples, bins = np.divmod(places[is_peak] - 1, grid.count + 2)
+    lines, sampling = [], records.sampling(tone.time)
     for line, (gains, _) in zip(tone.lines, fits, strict=True):
-        gain = gains[samples, bins] * np.exp((0.5j * line.ratio * sampling.span) * rates)
+        gain = gains[samples, bins]
         lines += [_sign(records, line), gain.real, gain.imag]
-    starts = tone.placed(theta[samples], refined, sampling.middle, *lines)
-    return _Peaks(samples, top[chosen], starts)
+    starts = tone.interpolated(
+        theta.take(samples, axis=0), left, top, right, grid[bins], grid.step,
+        sampling.first, sampling.span, *lines,
+    )  # fmt: skip
+    if not tone.is_free:
+        top = top * (1 + 1e-9 * np.sign(grid[bins]))  # of two mirror images, the positive first
+    return _Peaks(samples, top, starts)
 
 
 _NEIGHBOURS = np.array([[-1], [0], [1]])

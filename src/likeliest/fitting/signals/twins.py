@@ -1,5 +1,6 @@
 """Among equal maxima, the one to report: aliases, twins in sign or phase, exchanged components."""
 
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -21,12 +22,14 @@ class Twins:
     def __init__(self, solutions: Solutions, samples: np.ndarray, records: Records) -> None:
         self.solutions, self.samples, self.records = solutions, samples, records
         self.model, self.problem = records.model, records.problem
-        request = self.problem.request
-        self.starts = np.where(request.is_fixed, np.nan, request.values)
+
+    @cached_property
+    def starts(self) -> Floats:
+        return np.where(self.problem.request.is_fixed, np.nan, self.problem.request.values)
 
     @property
     def theta(self) -> Floats:
-        return self.solutions.theta[self.samples]
+        return self.solutions.theta.take(self.samples, axis=0)
 
     def settle(self) -> None:
         components = self.records.signal.components
@@ -36,7 +39,7 @@ class Twins:
                 self._choose_alias(component)
         pairs = [(a, b) for a, b in combinations(components, 2) if type(a) is type(b)]
         for _ in components[1:]:
-            if not any([self._exchange(*pair) for pair in pairs]):  # noqa: C419
+            if not sum(self._exchange(*pair) for pair in pairs):
                 break
             for tone in self.records.signal.tones:
                 self._choose_alias(tone)
@@ -108,10 +111,11 @@ class Twins:
         ]
         ranks = theta[:, key]
         if isinstance(first, Tone) and isinstance(second, Tone):
-            slope = function(
-                self.model, (derivative(first.rate, self.model.parameters[key[0]].leaf), first.rate)
-            )(theta)
-            ranks = ranks * np.sign(slope[:, :1] * slope[:, 1:] * theta[:, key[:1]])
+            # Periods fall as frequencies rise.
+            slope = derivative(first.rate, self.model.parameters[key[0]].leaf)
+            ranks = ranks * np.sign(
+                function(self.model, (slope * first.rate,))(theta) * ranks[:, :1]
+            )
         is_reversed = (ranks[:, 0] > ranks[:, 1]) == (key[0] < key[1])
         wanted = np.where(misses[0] == misses[1], is_reversed, misses[1] < misses[0])
         return bool(self._move(wanted, theta[:, order], np.eye(len(order))[order]).any())
@@ -119,7 +123,7 @@ class Twins:
     def _choose_alias(self, tone: Tone) -> None:
         records, theta = self.records, self.theta
         low, high = records.remember((Twins, tone), lambda: self._usual_ranges(tone))
-        if not len(tone.leaves) or ((theta > low) & (theta < high)).all():
+        if not tone.leaves or np.count_nonzero((theta > low) & (theta < high)) == theta.size:
             return
         rate, *parts = function(self.model, tone.coordinates)(theta).T
         gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
