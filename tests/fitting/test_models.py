@@ -140,6 +140,12 @@ def test_small_groups_beside_a_large_one_are_found():
     assert (fit.params["w1"], fit.params["w2"]) == approx((200 / 227, 15 / 227), rel=1e-4)
 
 
+def test_a_component_does_not_collapse_onto_values_that_happen_to_lie_close():
+    x = np.append(np.random.default_rng(1).normal([[0], [2.5]], 1, (2, 30)), [6, 6.001])
+    fit = lk.fit("mixture(normal, normal)", x)
+    assert min(fit.params["sigma1"], fit.params["sigma2"]) > 0.1
+
+
 def test_a_cauchy_with_a_small_scale_finds_its_highest_peak():
     x = np.array([-9.1, -9, -8.95, -8.9, -1, 0, 0.8, 2, 3.1, 7, 7.2, 12, 30])
     grid = np.linspace(-10, 31, 41_001)

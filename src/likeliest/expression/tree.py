@@ -81,7 +81,9 @@ class Expr:
         """A primitive, written out one level down."""
         if self._body is None:
             assert self.op.body
-            self._body = lift(self.op.body(*self.args))
+            with _lock:  # a body with a loop is a new graph each time, and all must see one
+                if self._body is None:
+                    self._body = lift(self.op.body(*self.args))
         return self._body
 
     def __repr__(self) -> str:
@@ -172,7 +174,7 @@ class Expr:
 
 
 _nodes: WeakValueDictionary[Hashable, Expr] = WeakValueDictionary()
-_lock = threading.Lock()
+_lock = threading.RLock()
 _NOTHING: frozenset[Expr] = frozenset()
 
 

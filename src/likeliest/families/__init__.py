@@ -7,6 +7,7 @@ from . import (  # noqa: F401
     extremes,
     generalized,
     lifetimes,
+    noise,
     positive,
     real,
     signals,

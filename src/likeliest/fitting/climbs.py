@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -75,9 +76,14 @@ class Climbs:
 
 def unpacked(triangle: Floats, width: int) -> Floats:
     """Symmetric matrices from their lower triangles, along the last axis."""
+    return triangle[..., _places(width)]
+
+
+@lru_cache(maxsize=8)
+def _places(width: int) -> np.ndarray:
     index = np.arange(width)
     larger = np.maximum.outer(index, index)
-    return triangle[..., larger * (larger + 1) // 2 + np.minimum.outer(index, index)]
+    return larger * (larger + 1) // 2 + np.minimum.outer(index, index)
 
 
 def packed(matrices: Floats) -> Floats:

@@ -84,7 +84,7 @@ def _by_parameter(model: Model, targets: Start) -> dict[Expr, Expr]:
 
 
 @lru_cache(maxsize=256)
-def _way_back(model: Model, limit: Limit) -> tuple[list[int], Program, list[int]]:
+def way_back(model: Model, limit: Limit) -> tuple[list[int], Program, list[int]]:
     """The parameters that leave a limit, a kernel for their values, and those that it reads."""
     moved = _by_parameter(model, limit.edge.inside(_DISTANCE))
     read = [leaf for leaf in walk(moved.values()) if leaf in model.positions]
@@ -117,7 +117,7 @@ def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator
         def inside(
             chosen: np.ndarray, limit: Limit = limit, theta: Floats = solutions.theta
         ) -> Floats:
-            moved, program, read = _way_back(model, limit)
+            moved, program, read = way_back(model, limit)
             starts = theta[chosen].repeat(len(_DISTANCES), axis=0)
             inputs = np.column_stack([np.tile(_DISTANCES, len(chosen)), starts[:, read]])
             starts[:, moved] = problem.rows.select(chosen.repeat(len(_DISTANCES))).run(

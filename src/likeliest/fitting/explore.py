@@ -9,10 +9,11 @@ from ..kernel import Floats
 from ..model.wrappers import Mixture
 from . import signals
 from .climbs import Climbs, margin
+from .mixtures import climb_mixture, mixture_starts
 from .problem import Problem, wants_pilot
 from .scatter import scattered_starts
 from .smoothing import ascend
-from .windows import cluster_starts, mixture_starts
+from .windows import cluster_starts
 
 #: Up to this many rows, a few close values can make a maximum of their own.
 _FEW_ROWS = 60
@@ -39,6 +40,8 @@ def explore(problem: Problem) -> Climbs:
         problem = problem.with_starts()
     if not likelihood.is_curved and problem.model.distribution.single_peak:
         return ascend(problem)
+    if isinstance(family := problem.model.family, Mixture):
+        return _search(problem, climb_mixture(problem, family), request.is_unknown)
     if likelihood.is_curved and not np.count_nonzero(request.is_unknown & likelihood.nonlinear):
         return _search(problem, _from_the_users_start(problem), request.is_unknown)
     return _search(problem, ascend(problem), request.is_unknown)
@@ -70,7 +73,6 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
     model, everyone = problem.model, np.arange(problem.count)
     drawn, family = unknown & problem.likelihood.nonlinear, model.family
     if isinstance(family, Mixture):
-        yield _Round(everyone, mixture_starts(problem, family), None)
         drawn = unknown if model.covariates else drawn
     elif not (family.single_peak or model.has_moving_support or model.is_custom):
         few = everyone if problem.request.fixes_any else everyone[problem.sizes <= _FEW_ROWS]
@@ -107,6 +109,8 @@ def _pilot_maxima(problem: Problem) -> Floats:
             climb_each(starts, None)
     else:
         best = climb_each(pilot.starts, pilot.likelihood.scanned)
+        if isinstance(family := pilot.model.family, Mixture):
+            best.absorb(climb_each(mixture_starts(pilot, family), None))
         for _, starts, held in _further_rounds(pilot, best, pilot.request.is_unknown):
             best.absorb(climb_each(starts, held))
     if not ends:

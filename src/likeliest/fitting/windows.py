@@ -1,7 +1,6 @@
-"""Further starts, from parts of the data: for clusters, and for the components of a mixture."""
+"""Further starts, each from the rows in a window of the response's values."""
 
 from functools import lru_cache
-from itertools import combinations, permutations
 
 import numpy as np
 
@@ -12,12 +11,9 @@ from ..likelihood.starts import usable_rows
 from ..model.wrappers import Mixture
 from .problem import Problem
 
-_EM_STEPS = 4
-_MOST_STARTS = 24
-
 
 @lru_cache(maxsize=128)
-def _window_program(likelihood: Likelihood) -> Program:
+def window_program(likelihood: Likelihood) -> Program:
     """Starts in which each component, or a lone family, sees only the rows in its window."""
     model = likelihood.scalar_model
     x, sample = model.response.typical, usable_rows(model, likelihood.sample)
@@ -32,18 +28,7 @@ def _window_program(likelihood: Likelihood) -> Program:
     return likelihood.program(likelihood.start_formulas({**likelihood.guesses[0], **guess}), ends)
 
 
-@lru_cache(maxsize=128)
-def _em_program(likelihood: Likelihood) -> Program:
-    """One step of EM, in which each component's start stands in for its weighted maximum."""
-    model = likelihood.scalar_model
-    x, family = model.response.typical, model.family
-    assert isinstance(family, Mixture)
-    guess = family.start_from(x, usable_rows(model, likelihood.sample), family.responsibilities(x))
-    outputs = likelihood.start_formulas({**likelihood.guesses[0], **guess})
-    return likelihood.program(outputs, list(model.positions))
-
-
-def _run(problem: Problem, program: Program, extra: Floats) -> Floats:
+def run_from(problem: Problem, program: Program, extra: Floats) -> Floats:
     """A program's outputs for each sample and each of its rows of `extra`."""
     count, starts, _ = extra.shape
     values = problem.likelihood.scalar_values(problem.request.values)
@@ -53,7 +38,7 @@ def _run(problem: Problem, program: Program, extra: Floats) -> Floats:
     return rows.run(program, inputs).reshape(count, starts, -1)
 
 
-def _sorted_values(problem: Problem) -> list[Floats]:
+def sorted_values(problem: Problem) -> list[Floats]:
     """Each sample's response in order. With weights, a sample of equally likely values."""
     x = problem.values.column(problem.model.response.typical)
     samples = []
@@ -80,54 +65,6 @@ def cluster_starts(problem: Problem) -> Floats:
             ends.append(x[[[first, min(first + size, len(x) - 1)]]])
         return np.concatenate(ends)
 
-    extra = np.array([windows(x) for x in _sorted_values(problem)])
-    starts = _run(problem, _window_program(problem.likelihood), extra)
+    extra = np.array([windows(x) for x in sorted_values(problem)])
+    starts = run_from(problem, window_program(problem.likelihood), extra)
     return problem.likelihood.widened(starts, problem.request.values)
-
-
-def mixture_starts(problem: Problem, mixture: Mixture) -> Floats:
-    likelihood, count = problem.likelihood, len(mixture.parts)
-    # Components of different kinds are tried in each other's places too.
-    alike = (
-        len(
-            {
-                (type(part), *(bool(x.value.inputs) for x in part.arguments))
-                for part in mixture.parts
-            }
-        )
-        == 1
-    )
-    orders = [tuple(range(count))] if alike or count > 3 else list(permutations(range(count)))
-    windows = np.array([_partitions(x, count) for x in _sorted_values(problem)])
-    extra = np.concatenate([windows[:, :, order] for order in orders], axis=1)
-    starts = _run(problem, _window_program(likelihood), extra.reshape(*extra.shape[:2], -1))
-    if not problem.model.covariates and problem.model.response.kind == "exact":
-        for _ in range(_EM_STEPS):
-            starts = _run(problem, _em_program(likelihood), starts)
-    return likelihood.widened(starts, problem.request.values)
-
-
-def _partitions(x: Floats, count: int) -> Floats:
-    """Windows, by start, component and end: cut at gaps and at shares, or nested."""
-    size, least = len(x), max(2, len(x) // 100)
-    inner = np.diff(x)[least - 1 : size - least]
-    gaps = least + np.argsort(-inner, kind="stable")[:count]
-    shares = (np.linspace(0, 1, 2 * count + 1)[1:-1] * 1.4 - 0.2).clip(0.05, 0.95) * size
-    places = (
-        np.resize(gaps, count).tolist() if len(gaps) else [0] * count,
-        shares.astype(int).tolist(),
-    )
-    rng, cuts = np.random.default_rng(0), []
-    for options in (*places, [*places[0], *places[1]]) if count > 2 else places:
-        if count <= 5:
-            choices = list(combinations(options, count - 1))
-            cuts += [choices[k] for k in rng.permutation(len(choices))[: _MOST_STARTS // 2]]
-        else:
-            cuts += [
-                rng.choice(options, count - 1, replace=False) for _ in range(_MOST_STARTS // 2)
-            ]
-    edges = np.pad(np.sort(cuts), ((0, 0), (1, 1)), constant_values=(0, size))
-    ranks = np.stack([edges[:, :-1], edges[:, 1:] - 1], axis=2)
-    half = np.arange(count) / count / 2
-    nested = (np.stack([half, 1 - half], axis=1) * (size - 1)).astype(int)
-    return x[np.concatenate([ranks, nested[None]]).clip(0, size - 1)]

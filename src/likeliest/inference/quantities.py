@@ -70,7 +70,7 @@ def quantity_by_row(model: Model, text: str) -> Expr:
 def compiled(model: Model, text: str, given: Given = None) -> "Quantity":
     """The same object for the same model, text and covariates."""
     formula = quantity_by_row(model, text)
-    return _quantity(model, text, _settings(model, text, formula, given))
+    return _quantity(model, text, settings_for(model, text, formula, given))
 
 
 def by_row(model: Model, text: str, theta: Floats, table: Table) -> tuple[Floats, Floats]:
@@ -166,7 +166,7 @@ def _columns(formula: Expr) -> list[Expr]:
     return [each for each in walk([formula]) if each.op is COLUMN]
 
 
-def _settings(model: Model, text: str, formula: Expr, given: Given) -> _Settings:
+def settings_for(model: Model, text: str, formula: Expr, given: Given) -> _Settings:
     """What `given` makes of each column: a number, or the parameter of a level."""
     given, leaves = {} if given is None else given, _columns(formula)
     if not isinstance(given, Mapping):

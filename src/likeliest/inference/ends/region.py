@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import ModelError
 from ...fitting import Problem, Solutions, solve
 from ...fitting.climbs import unpacked
-from ...fitting.edges import Limit, _way_back, limits_of
+from ...fitting.edges import Limit, limits_of, way_back
 from ...kernel import Floats
 from ...model import Model
 from ..estimates import positions
@@ -62,7 +62,7 @@ def anchors_of(
         return anchors
     anchors[lacking] = np.nan
     for limit, edge in _limit_solutions(problem) if simpler is None else simpler:
-        moved, program, read = _way_back(problem.model, limit)
+        moved, program, read = way_back(problem.model, limit)
         for distance in 10.0 ** -np.arange(1, 10):
             if not len(samples := np.flatnonzero(lacking & (edge.loglik > cut))):
                 break
