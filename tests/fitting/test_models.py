@@ -17,12 +17,20 @@ T, GROUP = np.linspace(0, 4, N), RNG.integers(0, 4, N)
 LIFE, END = 10 * RNG.weibull(1.6, N), RNG.uniform(2, 25, N)
 COUNT = RNG.poisson(np.exp(0.4 + 0.3 * T)) * (RNG.random(N) < 0.8)
 DATA = {
-    "t": T, "group": GROUP, "life": LIFE, "time": np.minimum(LIFE, END), "failed": LIFE <= END,
-    "state": np.where(LIFE <= END, "Failed", "running"), "entry": np.minimum(LIFE, END) * RNG.random(N) / 2,
-    "low": np.floor(LIFE), "high": np.where(LIFE > 15, np.nan, np.floor(LIFE) + 1), "count": COUNT,
-    "decay": 5 * np.exp(-0.8 * T) + 1 + 0.2 * RNG.standard_t(4, N), "share": RNG.beta(2, 3, N),
+    "t": T,
+    "group": GROUP,
+    "life": LIFE,
+    "time": np.minimum(LIFE, END),
+    "failed": LIFE <= END,
+    "state": np.where(LIFE <= END, "Failed", "running"),
+    "entry": np.minimum(LIFE, END) * RNG.random(N) / 2,
+    "low": np.floor(LIFE),
+    "high": np.where(LIFE > 15, np.nan, np.floor(LIFE) + 1),
+    "count": COUNT,
+    "decay": 5 * np.exp(-0.8 * T) + 1 + 0.2 * RNG.standard_t(4, N),
+    "share": RNG.beta(2, 3, N),
     "two": np.where(RNG.random(N) < 0.35, RNG.normal(6, 0.7, N), RNG.normal(1, 1.2, N)),
-}  # fmt: skip
+}
 TIME, FAILED = DATA["time"], DATA["failed"]
 
 
@@ -40,30 +48,45 @@ def weibull(shape, scale):
 
 PEERS = {
     "right(time, observed=failed) ~ weibull": lambda *p: censored(weibull(*p)),
-    "right(time, censored=state != 'failed') ~ gamma": lambda a, s: censored(stats.gamma(a, scale=s)),
+    "right(time, censored=state != 'failed') ~ gamma": lambda a, s: censored(
+        stats.gamma(a, scale=s)
+    ),
     "right(time, observed=failed) ~ truncated(weibull, lower=entry)": lambda *p: (
         censored(weibull(*p)) - weibull(*p).logsf(DATA["entry"])
     ),
-    "right(time, observed=failed) ~ weibull(scale=exp(a + b*t))": lambda k, a, b: censored(weibull(k, np.exp(a + b * T))),
+    "right(time, observed=failed) ~ weibull(scale=exp(a + b*t))": lambda k, a, b: censored(
+        weibull(k, np.exp(a + b * T))
+    ),
     "left(life, at=3) ~ lognormal": lambda m, s: np.where(
-        LIFE <= 3, stats.norm.logcdf(math.log(3), m, s), stats.lognorm.logpdf(LIFE, s, scale=math.exp(m))
+        LIFE <= 3,
+        stats.norm.logcdf(math.log(3), m, s),
+        stats.lognorm.logpdf(LIFE, s, scale=math.exp(m)),
     ),
     "interval(low, high) ~ weibull": lambda *p: np.log(
         weibull(*p).sf(DATA["low"]) - np.nan_to_num(weibull(*p).sf(DATA["high"]))
     ),
-    "right(count, at=4) ~ poisson": lambda r: np.where(COUNT >= 4, stats.poisson.logsf(3, r), stats.poisson.logpmf(COUNT, r)),
-    "count + 1 ~ truncated(poisson, lower=1)": lambda r: stats.poisson.logpmf(COUNT + 1, r) - stats.poisson.logsf(0, r),
+    "right(count, at=4) ~ poisson": lambda r: np.where(
+        COUNT >= 4, stats.poisson.logsf(3, r), stats.poisson.logpmf(COUNT, r)
+    ),
+    "count + 1 ~ truncated(poisson, lower=1)": lambda r: (
+        stats.poisson.logpmf(COUNT + 1, r) - stats.poisson.logsf(0, r)
+    ),
     "count ~ zero_inflated(poisson(exp(a + b*t)))": lambda a, b, p: inflated(np.exp(a + b * T), p),
     "count ~ poisson(a + b*t)": lambda a, b: stats.poisson.logpmf(COUNT, a + b * T),
-    "decay ~ student_t(df, a*exp(-k*t) + c, s)": lambda df, a, k, c, s: stats.t.logpdf(DATA["decay"], df, a * np.exp(-k * T) + c, s),
+    "decay ~ student_t(df, a*exp(-k*t) + c, s)": lambda df, a, k, c, s: stats.t.logpdf(
+        DATA["decay"], df, a * np.exp(-k * T) + c, s
+    ),
     "two ~ mixture(normal, normal)": lambda a, b, c, d, w: np.log(
         w * stats.norm.pdf(DATA["two"], a, b) + (1 - w) * stats.norm.pdf(DATA["two"], c, d)
     ),
-    "share ~ density(log(a*b) + (a-1)*log(share) + (b-1)*log(1 - share**a)); 0 < share < 1; a > 0; b > 0": lambda a, b: (
-        np.log(a * b) + (a - 1) * np.log(DATA["share"]) + (b - 1) * np.log1p(-DATA["share"] ** a)
+    "share ~ density(log(a*b) + (a-1)*log(share) + (b-1)*log(1 - share**a)); "
+    "0 < share < 1; a > 0; b > 0": lambda a, b: (
+        np.log(a * b) + (a - 1) * np.log(DATA["share"]) + (b - 1) * np.log1p(-(DATA["share"] ** a))
     ),
-    "right(time, observed=failed) ~ density(log(r) - r*time); time > 0; r > 0": lambda r: censored(stats.expon(scale=1 / r)),
-}  # fmt: skip
+    "right(time, observed=failed) ~ density(log(r) - r*time); time > 0; r > 0": lambda r: censored(
+        stats.expon(scale=1 / r)
+    ),
+}
 
 
 @pytest.mark.parametrize("text", PEERS, ids=lambda text: text[:60])
@@ -153,6 +176,18 @@ def test_a_cauchy_with_a_small_scale_finds_its_highest_peak():
     assert lk.fit("cauchy", x, fixed={"scale": 0.1}).params["loc"] == approx(
         grid[heights.argmax()], abs=1e-3
     )
+
+
+def test_a_truncated_pareto_starts_at_its_smallest_value():
+    fit = lk.fit("truncated(pareto, lower=1.999)", [2, 3, 4, 9])
+    assert fit.params == approx({"shape": 4 / math.log(13.5), "scale": 2})
+
+
+def test_a_kinked_family_in_bins():
+    fit = lk.fit("interval(low, high) ~ laplace", DATA)
+    peer = fit.to_scipy()
+    shares = peer.sf(DATA["low"]) - np.nan_to_num(peer.sf(DATA["high"]))
+    assert fit.loglik == approx(np.log(shares).sum())
 
 
 def test_a_change_point_is_the_best_of_all_gaps():

@@ -12,9 +12,15 @@ import likeliest as lk
 from likeliest.data import as_table
 from likeliest.model import Values, model_for
 
-TABLE = as_table({
-    "y": [1.0, 2.0], "t": [0.25, 0.75], "scale": [3.0, 4.0], "g": ["a", "b"], "flow rate": [5.0, 6.0],
-})  # fmt: skip
+TABLE = as_table(
+    {
+        "y": [1.0, 2.0],
+        "t": [0.25, 0.75],
+        "scale": [3.0, 4.0],
+        "g": ["a", "b"],
+        "flow rate": [5.0, 6.0],
+    }
+)
 T = np.array([0.25, 0.75])
 
 
@@ -106,11 +112,12 @@ def test_a_sum_of_thousands_of_terms_is_read():
     assert len(model_for(text, TABLE).names) == 2001
 
 
-WORDS = (
+_WORDS = (
     "y t g a b x 0 1 2.5 1e400 1j pi inf `flow rate` 'a' ~ ; , = + - * / ** < >= == ( ) [ ] normal "
     "weibull poisson binomial mixture truncated density mass zero_inflated right interval exp max "
     "lower= at= weights= observed= complex_normal ar1_normal"
-).split()
+)
+WORDS = _WORDS.split()
 FORMULAS = st.recursive(
     st.sampled_from([*WORDS[:13], "b[g]", "b[t]", "'a'", "[a, 1 - a]", "normal", "poisson"]),
     lambda inner: (

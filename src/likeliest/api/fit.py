@@ -157,7 +157,7 @@ class Fit:
         return profile_curve(self.solution, expression, level, points, given)
 
     def test(self, null: Mapping[str, float] | Fit, method: str | None = None) -> Test:
-        """Test values of parameters, or a simpler fit: `"lr"` (the default), `"wald"` or `"score"`."""
+        """Test some values, or a simpler fit, by `"lr"` (the default), `"wald"` or `"score"`."""
         from ..inference.hypotheses import test
 
         return test(self.solution, null.solution if isinstance(null, Fit) else null, method)

@@ -60,4 +60,5 @@ def _size(data: Any) -> int:
     """The number of rows, for the information criteria; 1 if the data has no length."""
     if isinstance(data, Mapping):
         return max(map(_size, data.values()), default=1)
-    return max(len(data), 1) if isinstance(data, Sized) and getattr(data, "ndim", 1) else 1
+    has_length = isinstance(data, Sized) and getattr(data, "shape", None) != ()
+    return max(len(data), 1) if has_length else 1

@@ -143,4 +143,4 @@ def factors(expr: Expr, wanted: Callable[[Expr], bool]) -> tuple[Expr, Expr]:
 
 
 def add_up(parts: Iterable[Operand]) -> Expr:
-    return sum(parts, tree.ZERO)
+    return sum(map(lift, parts), tree.ZERO)

@@ -62,7 +62,7 @@ def parse_model(text: str) -> Statement:
     response, distribution = None, parser.expression()
     if parser.take("~"):
         response, distribution = distribution, parser.expression()
-    bounds = []
+    bounds: list[Syntax] = []
     while parser.take(";", ",") if bounds else parser.take(";"):
         if parser.next.kind != "end":
             bounds.append(parser.expression())

@@ -80,12 +80,17 @@ def _irregular_verdict(
     values = [
         each.value for each in model.distribution.arguments if each.name in irregularity.arguments
     ]
+    moving = {leaf for value in values for leaf in value.inputs}
     names = [
-        each.name for each, is_fixed in zip(model.parameters, fixed, strict=True)
-        if not is_fixed and each.name not in verdict.irregular and any(each.leaf in value.inputs for value in values)
-    ]  # fmt: skip
+        each.name
+        for each, is_fixed in zip(model.parameters, fixed, strict=True)
+        if each.leaf in moving and not is_fixed and each.name not in verdict.irregular
+    ]
     if not names:
         return verdict
     reason = irregularity.reason.rstrip(".")
-    remarks = f"{verdict.remarks} There is no standard error for {listing(names)}, since the model is not regular: {reason}."
+    remarks = (
+        f"{verdict.remarks} There is no standard error for {listing(names)}, since the model is "
+        f"not regular: {reason}."
+    )
     return replace(verdict, remarks=remarks.strip(), irregular=(*verdict.irregular, *names))

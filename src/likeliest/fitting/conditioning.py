@@ -1,16 +1,14 @@
 """A second try at a regression whose columns are nearly parallel, such as time stamps and 1."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
 from ..expression import ONE
 from ..likelihood import wide_likelihood_of
 from ..likelihood.predictors import Predictors
-from ..solver import Rows
 from .climbs import Climbs, packed, unpacked
-from .problem import Problem, StandIn
+from .problem import Problem, Turn
 from .smoothing import ascend
 
 
@@ -20,21 +18,18 @@ def climb_orthogonalised(problem: Problem) -> Climbs | None:
     is_series = model.noise and model.noise.is_series
     if is_series or not model.covariates or not Predictors(model).terms:
         return None
-    if isinstance(problem.table, StandIn):
-        return None
     likelihood = wide_likelihood_of(model, problem.likelihood.weighted)
     problem, predictors = problem.alone(0, likelihood).with_starts(), likelihood.predictors
     uses = Counter([term.leaf for terms in predictors.terms.values() for term in terms])
     uses.update(predictors.model.positions.keys())
     is_open = (problem.lower[0] == -np.inf) & (problem.upper[0] == np.inf)
     is_free = problem.lower[0] < problem.upper[0]
-    columns, back = list(problem.rows.columns), np.eye(likelihood.width)  # theta = back @ gamma
+    columns, back = problem.rows.columns, np.eye(likelihood.width)  # theta = back @ gamma
+    turns: list[Turn] = []
 
     for placeholder, terms in predictors.terms.items():
-        dense = [
-            term for term in terms
-            if term.codes is None and term.multiplier is not ONE and uses[term.leaf] == 1 and is_free[model.positions[term.leaf]]
-        ]  # fmt: skip
+        dense = [term for term in terms if term.codes is None and term.multiplier is not ONE]
+        dense = [x for x in dense if uses[x.leaf] == 1 and is_free[model.positions[x.leaf]]]
         if not dense:
             continue
         own, places = (
@@ -55,14 +50,13 @@ def climb_orthogonalised(problem: Problem) -> Climbs | None:
             if (abs(np.diag(triangle)) <= 1e-14 * np.linalg.norm(design, axis=0)).any():
                 return None
             turn = np.linalg.inv(triangle / np.diag(triangle)[:, None])
-        for place, values in zip(places, ((design - centres) @ turn).T, strict=True):
-            columns[place] = np.ascontiguousarray(values)
+        turns.append((places, centres, turn))
         back[np.ix_(own, own)], back[np.ix_(levels, own)] = (
             turn,
             back[np.ix_(levels, own)] - centres @ turn,
         )
 
-    turned = replace(problem, rows=Rows(columns, problem.rows.spans))
+    turned = problem.turned(turns)
     climbs = ascend(turned, problem.starts @ np.linalg.inv(back).T, likelihood.scanned)
     climbs.theta[:], climbs.stray[:] = climbs.theta @ back.T, climbs.stray @ back.T
     climbs.covariance[:] = packed(back @ unpacked(climbs.covariance, likelihood.width) @ back.T)

@@ -3,18 +3,18 @@
 import numpy as np
 
 from ..errors import DataError, Error, FitError, listing
+from ..expression import ONE, is_finite
 from ..kernel import Floats
 from ..likelihood.function import Opaque
-from ..likelihood.row import has_barrier, row_is_valid
+from ..likelihood.row import row_is_valid
 from ..model.checks import first_fault
-from ..model.leaves import has_unknowns
 from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT, RAN_OFF, STALLED
 from .climbs import Climbs
+from .identifiability import unidentified
 from .problem import Problem
 from .rounding import is_exact_fit
-from .scatter import perturbed_starts
-from .scores import row_loglik, row_scores
+from .scores import row_loglik
 
 _LARGEST = 1e140
 
@@ -27,12 +27,10 @@ def data_fault(problem: Problem) -> Error:
     if weights is not None and len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
         value = "missing (NaN)" if np.isnan(weights[bad[0]]) else f"{weights[bad[0]]:g}"
         return DataError(
-            f"{problem.request.weights_name} is {value} in {table.place(int(bad[0]))}, but a weight "
-            "is a frequency: finite, and not negative."
+            f"{problem.request.weights_name} is {value} in {table.place(int(bad[0]))}, but a "
+            "weight is a frequency: finite, and not negative."
         )
-    if fault := first_fault(
-        problem.model, problem.values, None if weights is None else weights > 0
-    ):
+    if fault := first_fault(problem.model, problem.values, problem.counted):
         return fault
     if not problem.sizes[0]:
         return DataError("Every weight is 0, so the data is empty.")
@@ -41,19 +39,15 @@ def data_fault(problem: Problem) -> Error:
     )
 
 
-def _counted(problem: Problem) -> np.ndarray | slice:
-    return slice(None) if problem.weights is None else problem.weights > 0
-
-
 def hopeless(problem: Problem) -> Error | None:
     """A cause that no further search can mend."""
     model, response = problem.model, problem.model.response
     if isinstance(model.distribution, Opaque):
         return None
     if model.noise and model.noise.is_complex:
-        return _unidentified(problem)
+        return unidentified(problem)
     formulas = [response.typical, response.is_censored, *response.ends]
-    x, censored, *ends = problem.values.formulas(formulas)[:, _counted(problem)]
+    x, censored, *ends = problem.values.formulas(formulas)[:, problem.counted]
     if censored.all() and (np.isinf(ends[0]).all() or np.isinf(ends[1]).all()):
         return FitError("Every row is censored on the same side, so the likelihood has no maximum.")
     if len(x) == 1 and problem.sizes[0] <= 1:
@@ -61,73 +55,14 @@ def hopeless(problem: Problem) -> Error | None:
     size = abs(x).max()
     if size and not 1 / _LARGEST < size < _LARGEST:
         return DataError(
-            f"The largest value of {listing(model.columns[:1])} is {size:.3g}, and variances of that "
-            f"size overflow. Change its unit, to between {1 / _LARGEST:g} and {_LARGEST:g}."
+            f"The largest value of {listing(model.columns[:1])} is {size:.3g}, and its square is "
+            f"out of range. Change the unit, to between {1 / _LARGEST:g} and {_LARGEST:g}."
         )
     if x.max() - x.min() <= 1e-15 * size and not model.covariates:
         return FitError(
             f"The data is constant (every value is {x[0]:.15g}), so the likelihood has no maximum."
         )
-    return _unidentified(problem)
-
-
-def _unidentified(problem: Problem) -> FitError | None:
-    """Look for a direction in which no row's likelihood changes, at points in general position."""
-    free = np.flatnonzero(problem.lower[0] < problem.upper[0])
-    if not len(free) or has_barrier(problem.model):
-        return None
-    directions = []
-    for theta in _general_points(problem):
-        direction = _null_direction(row_scores(problem, theta)[_counted(problem)][:, free])
-        if direction is None:
-            return None
-        directions += [direction] if direction.any() else []
-    if not directions:
-        return None
-    involved = free[np.min(directions, axis=0) > 1e-5]
-    names = listing(problem.model.names[k] for k in involved)
-    if problem.sizes[0] < len(free):
-        cause = f"{problem.sizes[0]:g} rows are too few for {len(free)} parameters"
-    elif len(involved) == 1:
-        cause = f"a small change in {names} changes the likelihood of no row"
-    else:
-        cause = f"the data cannot tell {names} apart"
-        if problem.model.covariates:
-            cause += ", as when columns are collinear or share a huge offset"
-    return FitError(
-        f"The parameters are not identifiable: {cause}. Fix one of them, or simplify the model."
-    )
-
-
-def _general_points(problem: Problem) -> Floats:
-    """Near the start, where 0 and 1 do not hide a parameter's effect."""
-    start, moved = problem.starts[0, 0], perturbed_starts(problem)[0, :2]
-    if not problem.likelihood.is_curved and not isinstance(problem.model.family, Mixture):
-        moved = np.where(start == 0, 0, moved)  # a slope of any size could saturate a link
-    lower, upper = problem.lower[0], problem.upper[0]
-    with np.errstate(invalid="ignore"):
-        return np.where(lower < upper, start + 0.1 * (moved - start), lower)
-
-
-def _null_direction(scores: Floats) -> Floats | None:
-    """Each parameter's share in the null space, if any. All 0 where the scores are not finite."""
-    if isinstance(scores, np.ndarray):
-        if not np.isfinite(scores).all():
-            return np.zeros(scores.shape[1])
-        scores = scores / np.maximum(abs(scores).max(axis=0), 1e-300)
-        # Rows count alike, however well the point happens to fit them.
-        scores /= np.maximum(abs(scores).max(axis=1, keepdims=True), 1e-300)
-        padded = np.pad(scores, ((0, max(0, scores.shape[1] - len(scores))), (0, 0)))
-        _, sizes, directions = np.linalg.svd(np.linalg.qr(padded, mode="r"))
-        null = directions[sizes <= 1e-13 * sizes[0]]
-    else:
-        gram = (scores.T @ scores).toarray()
-        if not np.isfinite(gram).all():
-            return np.zeros(len(gram))
-        scale = np.maximum(np.sqrt(np.diag(gram)), 1e-150)
-        sizes, directions = np.linalg.eigh(gram / scale / scale[:, None])
-        null = directions.T[sizes <= 1e-14 * sizes[-1]]
-    return np.linalg.norm(null, axis=0) if len(null) else None
+    return unidentified(problem)
 
 
 def explain(problem: Problem, climbs: Climbs) -> Error:
@@ -141,7 +76,8 @@ def explain(problem: Problem, climbs: Climbs) -> Error:
         return FitError(f"{separation}, so the likelihood has no maximum{drift}.")
     if is_exact_fit(problem, theta):
         return FitError(
-            "The model fits the data exactly, so the likelihood grows without limit as the noise goes to 0."
+            "The model fits the data exactly, so the likelihood grows without limit as the noise "
+            "goes to 0."
         )
     if isinstance(model.family, Mixture) and ending in (FLAT, RAN_OFF):
         return FitError(
@@ -166,11 +102,12 @@ def _separation(problem: Problem, theta: Floats) -> str | None:
     model = problem.model
     if not model.covariates or not (model.distribution.discrete or model.response.kind != "exact"):
         return None
-    rows = problem.values.formulas([row_loglik(model)], theta)[0][_counted(problem)]
+    rows = problem.values.formulas([row_loglik(model)], theta)[0][problem.counted]
     if not (certain := int((abs(rows) < 1e-7).sum())):
         return None
     kind = "complete" if certain == len(rows) else "partial"
-    return f"There is {kind} separation: the covariates predict {certain:,} of {len(rows):,} rows perfectly"
+    share = f"{certain:,} of {len(rows):,} rows"
+    return f"There is {kind} separation: the covariates predict {share} perfectly"
 
 
 def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
@@ -194,35 +131,25 @@ def _point(problem: Problem, theta: Floats, free: np.ndarray) -> str:
 
 
 def _infeasible(problem: Problem) -> Error:
+    """No start had a finite log-likelihood."""
     model, fixed = problem.model, problem.lower[0] == problem.upper[0]
     if isinstance(model.distribution, Opaque):
         return FitError("The log-likelihood is not finite at the start, or near it.")
     if (crossed := problem.lower[0] > problem.upper[0]).any():
-        return DataError(
-            f"Within its bounds, `{model.names[crossed.argmax()]}` leaves some of the data outside the support."
-        )
+        name = model.names[crossed.argmax()]
+        return DataError(f"Within its bounds, `{name}` leaves some values outside the support.")
     theta = np.where(fixed, problem.lower[0], problem.starts[0, 0])
     support, response = model.family.support, model.response
-    inside = response.is_censored | support.holds(response.recorded)
-    if model.noise:
-        inside = row_is_valid(model)
-    rows, valid, possible = problem.values.formulas(
-        [row_loglik(model), row_is_valid(model), inside], theta
-    )
-    bad = (~np.isfinite(rows) | (valid == 0) | (possible == 0)) & (
-        True if problem.weights is None else problem.weights > 0
-    )
+    inside = ONE if model.noise else response.is_censored | support.holds(response.recorded)
+    sound = is_finite(row_loglik(model)) & row_is_valid(model) & inside
+    outside, bad = (problem.values.formulas([inside, sound], theta) == 0) & problem.counted
     place = problem.table.place(int(bad.argmax())) if bad.any() else "the whole sample"
-    ends = [
-        leaf
-        for end in (support.low, support.high)
-        if has_unknowns(end)
-        for leaf in end.inputs
-        if leaf in model.positions
-    ]
-    if fixed.all() or (not possible.all() and all(fixed[model.positions[leaf]] for leaf in ends)):
+    ends = support.low.inputs | support.high.inputs
+    is_settled = all(fixed[k] for leaf, k in model.positions.items() if leaf in ends)
+    if fixed.all() or (outside.any() and is_settled):
         return DataError(
-            f"With the fixed values, {listing(model.columns[:1])} in {place} is outside the support, or has likelihood 0."
+            f"With the fixed values, {listing(model.columns[:1])} in {place} is outside the "
+            "support, or has likelihood 0."
         )
     return FitError(
         f"No start was found: the log-likelihood of {place} is not finite at "

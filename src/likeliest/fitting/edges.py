@@ -1,8 +1,8 @@
-"""The edges of a model: its bounds, and the simpler models that its family approaches."""
+"""The simpler models that a family approaches at its edges."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -114,102 +114,29 @@ def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator
         for verdict, samples in solved.by_verdict().items():
             solutions.verdicts[samples] = _limit_verdict(limit, verdict)
 
-        def inside(
-            chosen: np.ndarray, limit: Limit = limit, theta: Floats = solutions.theta
-        ) -> Floats:
-            moved, program, read = way_back(model, limit)
-            starts = theta[chosen].repeat(len(_DISTANCES), axis=0)
-            inputs = np.column_stack([np.tile(_DISTANCES, len(chosen)), starts[:, read]])
-            starts[:, moved] = problem.rows.select(chosen.repeat(len(_DISTANCES))).run(
-                program, inputs
-            )
-            return starts.reshape(len(chosen), len(_DISTANCES), width)
-
         first = np.arange(width) == model.names.index(next(iter(limit.values)))
+        inside = partial(_just_inside, problem, limit, solutions.theta)
         yield Candidate(np.arange(problem.count), solutions, inside, first)
+
+
+def _just_inside(problem: Problem, limit: Limit, theta: Floats, chosen: np.ndarray) -> Floats:
+    moved, program, read = way_back(problem.model, limit)
+    repeated = chosen.repeat(len(_DISTANCES))
+    starts = theta[repeated]
+    inputs = np.column_stack([np.tile(_DISTANCES, len(chosen)), starts[:, read]])
+    starts[:, moved] = problem.rows.select(repeated).run(program, inputs)
+    return starts.reshape(len(chosen), len(_DISTANCES), -1)
 
 
 @lru_cache(maxsize=1024)
 def _limit_verdict(limit: Limit, inner: Verdict) -> Verdict:
     moves = " and ".join(f"`{name}` goes to {value:g}" for name, value in limit.values.items())
-    remarks = f"The likelihood is highest as {moves}, where the model becomes {limit.edge.name}. {inner.remarks}"
+    remarks = f"The likelihood is highest as {moves}, where the model becomes {limit.edge.name}."
     limits = {**inner.limits, **limit.values}
     return replace(
         inner,
         status="boundary",
-        remarks=remarks.strip(),
+        remarks=f"{remarks} {inner.remarks}".strip(),
         limit=inner.limit or limit.model,
         limits=limits,
     )
-
-
-@lru_cache(maxsize=256)
-def _closed_ends(model: Model) -> np.ndarray:
-    """By side and parameter: whether the maximum may lie on that bound, be it the data's."""
-    support = model.family.support
-    ends = (support.includes_high, support.high), (support.includes_low, support.low)
-    return np.array([
-        [each.closed[side] or (included and each.leaf is end) for each in model.parameters]
-        for side, (included, end) in enumerate(ends)
-    ], bool)  # fmt: skip
-
-
-def bound_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
-    """Pin the parameters that a climb has driven against a bound which they may take."""
-    model, closed = problem.model, _closed_ends(problem.model)
-    if not np.count_nonzero(closed):
-        return
-    problem = problem.with_starts()
-    ends = np.stack([problem.lower, problem.upper], axis=1)
-    with np.errstate(invalid="ignore"):
-        room = abs(problem.starts[:, :1] - ends)
-        near = abs(climbs.stray[:, None] - ends) <= np.maximum(1e-3 * room, 1e-13 * abs(ends))
-    near &= (
-        closed
-        & np.isfinite(ends)
-        & (ends[:, :1] < ends[:, 1:])
-        & (climbs.stray_loglik > -np.inf)[:, None, None]
-    )
-    patterns, which = np.unique(near.reshape(problem.count, -1), axis=0, return_inverse=True)
-    for k, pattern in enumerate(patterns.reshape(-1, 2, len(model.names))):
-        if not pattern.any():
-            continue
-        samples, pinned = np.flatnonzero(which.ravel() == k), pattern.any(axis=0)
-        at_bound = np.where(pattern[0], ends[samples, 0], ends[samples, 1])
-        part = problem.select(samples).holding(pinned, at_bound)
-        part.starts[:, 0] = climbs.stray[samples]
-        solutions = solve(part)
-        for verdict, own in solutions.by_verdict().items():
-            solutions.verdicts[own] = _bound_verdict(model, pattern, at_bound[own[0]], verdict)
-
-        def inside(
-            chosen: np.ndarray,
-            samples: np.ndarray = samples,
-            theta: Floats = solutions.theta,
-            pinned: np.ndarray = pinned,
-        ) -> Floats:
-            start = problem.starts[samples[chosen], 0]
-            return np.where(pinned, theta[chosen] + 1e-3 * (start - theta[chosen]), theta[chosen])[
-                :, None
-            ]
-
-        yield Candidate(samples, solutions, inside, np.zeros_like(pinned))
-
-
-def _bound_verdict(model: Model, pattern: np.ndarray, values: Floats, inner: Verdict) -> Verdict:
-    sentences, status, names = [], inner.status, []
-    for side, position in zip(*np.nonzero(pattern), strict=True):
-        parameter, value = model.parameters[position], values[position]
-        names.append(parameter.name)
-        if value == (parameter.low, parameter.high)[side]:
-            status = "boundary"
-            sentences.append(
-                f"The likelihood is highest on the {('lower', 'upper')[side]} bound of "
-                f"`{parameter.name}`, so this is the simpler model with `{parameter.name}` = {value:g}."
-            )
-        else:
-            sentences.append(
-                f"`{parameter.name}` is the {('largest', 'smallest')[side]} value of the data."
-            )
-    remarks = " ".join([*sentences, inner.remarks]).strip()
-    return replace(inner, status=status, remarks=remarks, pinned=(*inner.pinned, *names))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -16,6 +17,19 @@ from .climbs import Climbs, unpacked
 from .request import Request
 
 _FEWEST_FOR_A_PILOT = 5000
+
+
+#: The positions of some columns, the centres to subtract from them, and a matrix to mix them.
+Turn = tuple[list[int], Floats, Floats]
+
+
+def turned_rows(rows: Rows, turns: Sequence[Turn]) -> Rows:
+    columns = list(rows.columns)
+    for places, centres, matrix in turns:
+        design = np.column_stack([columns[place] for place in places])
+        for place, values in zip(places, ((design - centres) @ matrix).T, strict=True):
+            columns[place] = np.ascontiguousarray(values)
+    return Rows(columns, rows.spans)
 
 
 class StandIn(Table):
@@ -47,6 +61,11 @@ class Problem:
     def has_all_rows(self) -> bool:
         """Whether `table` and `values` hold every row, and not a part that stands in for them."""
         return not isinstance(self.table, StandIn)
+
+    @property
+    def counted(self) -> np.ndarray:
+        """For each row of the table, whether its weight is above 0."""
+        return np.ones(self.table.rows, bool) if self.weights is None else self.weights > 0
 
     @property
     def sizes(self) -> Floats:
@@ -114,6 +133,9 @@ class Problem:
         problem = pose(likelihood or self.likelihood, self.request, table, weights)
         held = self.lower[sample] == self.upper[sample]
         return problem.holding(held, self.lower[sample]) if np.count_nonzero(held) else problem
+
+    def turned(self, turns: Sequence[Turn]) -> Problem:
+        return replace(self, rows=turned_rows(self.rows, turns))
 
     def for_model(self, other: Model) -> Problem:
         """The same samples under a model that has some of this one's parameters."""

@@ -10,7 +10,7 @@ ROUND = 8
 
 
 def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int) -> Floats:
-    """The first start of each sample, with the flagged parameters drawn anew. Always the same draws."""
+    """Each sample's first start, with the flagged parameters drawn anew from a fixed seed."""
     rng = np.random.default_rng(round_number)
     menu, shape = _magnitudes(problem), (ROUND, problem.likelihood.width)
     values = menu[:, rng.integers(menu.shape[1], size=shape)]
@@ -18,11 +18,8 @@ def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int
     signs, shares = np.where(rng.random(shape) < 0.3, -1, 1), rng.uniform(0.02, 0.98, shape)
     lower, upper = problem.lower[:, None], problem.upper[:, None]
     with np.errstate(invalid="ignore"):
-        drawn = np.select(
-            [np.isfinite(lower) & np.isfinite(upper), np.isfinite(lower), np.isfinite(upper)],
-            [lower + shares * (upper - lower), lower + abs(values), upper - abs(values)],
-            signs * values,
-        )
+        within, sizes = lower + shares * (upper - lower), abs(values)
+        drawn = _by_bounds(problem, within, lower + sizes, upper - sizes, signs * values)
     return np.where(parameters, drawn, problem.starts[:, :1])
 
 
@@ -32,12 +29,21 @@ def perturbed_starts(problem: Problem) -> Floats:
     start, lower, upper = problem.starts[:, :1], problem.lower[:, None], problem.upper[:, None]
     with np.errstate(all="ignore"):
         odds = (start - lower) / (upper - start) * np.exp(steps)
-        return np.select(
-            [np.isfinite(lower) & np.isfinite(upper), np.isfinite(lower), np.isfinite(upper)],
-            [lower + (upper - lower) * odds / (1 + odds), lower + (start - lower) * np.exp(2 * steps),
-             upper - (upper - start) * np.exp(2 * steps)],
-            start + 0.3 * steps * np.where(start == 0, 0.1, start),
-        )  # fmt: skip
+        return _by_bounds(
+            problem,
+            both=lower + (upper - lower) * odds / (1 + odds),
+            above=lower + (start - lower) * np.exp(2 * steps),
+            below=upper - (upper - start) * np.exp(2 * steps),
+            neither=start + 0.3 * steps * np.where(start == 0, 0.1, start),
+        )
+
+
+def _by_bounds(
+    problem: Problem, both: Floats, above: Floats, below: Floats, neither: Floats
+) -> Floats:
+    """For each parameter, the values that suit the bounds which it has."""
+    lower, upper = np.isfinite(problem.lower[:, None]), np.isfinite(problem.upper[:, None])
+    return np.select([lower & upper, lower, upper], [both, above, below], neither)
 
 
 def _magnitudes(problem: Problem) -> Floats:

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..expression import Expr, column, derivative, walk
-from ..families.noise import Previous
+from ..expression import Expr, derivative, walk
 from ..kernel import Floats
 from ..model import Model
-from ..model.leaves import Codes, is_factor, is_unknown, unshifted
+from ..model.leaves import is_factor, is_unknown
 from .problem import Problem
 
 
@@ -39,9 +38,7 @@ def row_scores(problem: Problem, theta: Floats) -> Any:
     places = np.zeros((len(slopes), rows), int)
     for place, leaf in zip(places, slopes, strict=True):
         if is_factor(leaf):
-            factor = unshifted(leaf.value)
-            codes = Codes(factor.column) if factor is leaf.value else Previous(Codes(factor.column))
-            place[:] = model.positions[column(factor)] + problem.values.column(codes)
+            place[:] = problem.values.level_positions(leaf)
         else:
             place[:] = model.positions[leaf]
     coordinates = np.tile(np.arange(rows), len(slopes)), places.ravel()

@@ -1,4 +1,4 @@
-"""From a problem to its verdicts: a quick path, and a careful one for whatever that leaves in doubt."""
+"""From a problem to its verdicts: a quick path, and a careful one for what it leaves in doubt."""
 
 from dataclasses import replace
 from itertools import chain
@@ -11,10 +11,11 @@ from .canonical import mark_irregular, wrap_angles
 from .climbs import Climbs, margin
 from .conditioning import climb_orthogonalised
 from .diagnosis import data_fault, explain, hopeless
-from .edges import Candidate, bound_candidates, limit_candidates, limits_of
+from .edges import Candidate, limit_candidates, limits_of
 from .explore import explore
 from .jumps import change_point, scan_change_point
 from .labels import order_components
+from .pins import pinned_candidates
 from .problem import Problem
 from .rounding import climb_on_rounding, is_exact_fit
 from .scatter import perturbed_starts, scattered_starts
@@ -86,7 +87,7 @@ def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, list[int]]:
     winners: list[tuple[Candidate, np.ndarray]] = []
     edges = chain(
         limit_candidates(problem, climbs, _solve_edge),
-        bound_candidates(problem, climbs, _solve_edge),
+        pinned_candidates(problem, climbs, _solve_edge),
     )
     for edge in edges:
         height = edge.solutions.loglik

@@ -62,6 +62,7 @@ class Plan:
             if expr.op is SYMBOL or expr.op is COLUMN:
                 raise KeyError(f"{expr!r} is not among the kernel's inputs")
             place[expr] = len(place)
+            detail: object
             if expr.op is LOOP:
                 detail = [place.setdefault(variable, len(place)) for variable in expr.value]
             else:

@@ -25,7 +25,7 @@ EXACT = symbol(("exact",))
 
 
 def inner_formulas(model: Model, variables: Sequence[Expr]) -> list[Expr]:
-    """The parts of the arguments that vary by row. A link stays with the family, which undoes it."""
+    """The parts of the arguments that vary by row. A link stays with the family, to be undone."""
     values = [argument.value for argument in model.distribution.arguments]
     found = []
     for value in [*model.noise.means(), *values[1:]] if model.noise else values:

@@ -32,6 +32,7 @@ def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
         node: node.args[0] if node.op is kink else node.args[0] - node.args[1]
         for node in walk([row])
         if node.per_row
+        and not node.locals
         and not node.inputs.isdisjoint(variables)
         and (node.op is kink or (node.op in (minimum, maximum) and node in written))
     }

@@ -2,7 +2,7 @@
 
 import math
 
-from ..expression import ONE, ZERO, Expr, add_up, exp, log, where
+from ..expression import ONE, ZERO, Expr, exp, log, where
 from ..families import Domain, Sample
 from ..model import Model
 from ..model.leaves import moves
@@ -53,7 +53,7 @@ def support_terms(model: Model, sample: Sample | None) -> tuple[Expr, Expr]:
 
     With no `sample`, all goes by row. The log-barrier fades as the search takes `SOFTNESS` to 0.
     """
-    response, by_row, once = model.response, [], []
+    response, by_row, once = model.response, ZERO, ZERO
     for side, end in _attained_ends(model):
         if sample is None or end.per_row:
             value = where(response.is_censored, response.ends[1 - side], response.recorded)
@@ -62,5 +62,8 @@ def support_terms(model: Model, sample: Sample | None) -> tuple[Expr, Expr]:
         slack = end - value if side else value - end
         barrier = where(slack < math.inf, abs(SOFTNESS) * log(slack), 0)
         term = barrier if has_barrier(model) else where(slack >= 0, ZERO, -math.inf)
-        (by_row if sample is None or end.per_row else once).append(term)
-    return add_up(by_row), add_up(once)
+        if sample is None or end.per_row:
+            by_row += term
+        else:
+            once += term
+    return by_row, once

@@ -26,11 +26,13 @@ _BROKEN = column(("broken",))
 
 
 class _WideKernel:
+    finish: int | None = None
+
     def __init__(self, plan: Sequence[int], width: int, extras: int, row_kernel: Program) -> None:
         self._plan, self._row_kernel = np.array(plan), row_kernel
         self.inputs, self.outputs = width + extras, 1 + width + width * (width + 1) // 2
         self.context, self.entry = address(self._plan), wide_kernel()
-        self.stages, self.finish = [self.entry], None
+        self.stages = [self.entry]
         self.combinations = [np.zeros(self.outputs, np.int64)]
 
 

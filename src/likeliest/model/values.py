@@ -10,7 +10,7 @@ from ..expression import Expr
 from ..expression.tree import COLUMN
 from ..families.noise import FIRST_ROW, Previous
 from ..kernel import Floats, evaluate
-from .leaves import Codes, Factor, Matches, Part
+from .leaves import Codes, Factor, Matches, Part, is_factor, unshifted
 from .model import Model
 
 
@@ -51,12 +51,9 @@ class Values:
         """What `evaluate` needs for these formulas, with the parameters at `theta`."""
         found = {}
         for leaf in {leaf for formula in formulas for leaf in formula.inputs}:
-            key = leaf.value.of if isinstance(leaf.value, Previous) else leaf.value
-            if isinstance(key, Factor):
+            if is_factor(leaf):
                 assert theta is not None
-                codes = Codes(key.column) if key is leaf.value else Previous(Codes(key.column))
-                first = self.model.names.index(key.parameter(self.model.levels[key.column][0]))
-                found[leaf] = np.append(theta, np.nan)[self._indices(codes, first)]
+                found[leaf] = np.append(theta, np.nan)[self.level_positions(leaf)]
             elif leaf.per_row:
                 found[leaf] = self.column(leaf.value)
             elif theta is not None and leaf in self.model.positions:
@@ -68,7 +65,12 @@ class Values:
         values = evaluate(formulas, self.inputs(formulas, theta))
         return values if values.ndim == 2 else np.repeat(values[:, None], self.table.rows, axis=1)
 
-    def _indices(self, codes: Hashable, first: int) -> np.ndarray:
+    def level_positions(self, leaf: Expr) -> np.ndarray:
+        """For a factor: where each row's parameter stands among all, or -1 if it is missing."""
+        factor = unshifted(leaf.value)
+        assert isinstance(factor, Factor)
+        codes = Codes(factor.column) if factor is leaf.value else Previous(Codes(factor.column))
+        first = self.model.names.index(factor.parameter(self.model.levels[factor.column][0]))
         return np.nan_to_num(self.column(codes) + first, nan=-1).astype(int)
 
     def _matches(self, name: str, label: str) -> Floats:

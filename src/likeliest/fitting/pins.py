@@ -1,0 +1,84 @@
+"""Maxima on a bound: the user's, a domain's closed end, or an end of the support at the data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from ..kernel import Floats
+from ..model import Model
+from .climbs import Climbs
+from .edges import Candidate, Solve
+from .problem import Problem
+from .solutions import Verdict
+
+
+@lru_cache(maxsize=256)
+def _closed_ends(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """By side and parameter: the bounds that a maximum may lie on, and those the data attain."""
+    support, parameters = model.family.support, model.parameters
+    ends = (support.includes_high, support.high), (support.includes_low, support.low)
+    attained = np.array([[shut and x.leaf is end for x in parameters] for shut, end in ends], bool)
+    return np.array(
+        [[x.closed[side] for x in parameters] for side in (0, 1)], bool
+    ) | attained, attained
+
+
+def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
+    """Pin the parameters that a climb has driven against a bound."""
+    if not np.count_nonzero(_closed_ends(problem.model)[0]):
+        return
+    problem, width = problem.with_starts(), problem.likelihood.width
+    ends = np.stack([problem.lower, problem.upper], axis=1)
+    pressed = _pressed(problem, climbs, ends).reshape(problem.count, -1)
+    patterns, which = np.unique(pressed, axis=0, return_inverse=True)
+    for k, pattern in enumerate(patterns.reshape(-1, 2, width)):
+        if not pattern.any():
+            continue
+        samples, pinned = np.flatnonzero(which.ravel() == k), pattern[0] | pattern[1]
+        at_bound = np.where(pattern[0], ends[samples, 0], ends[samples, 1])
+        part = problem.select(samples).holding(pinned, at_bound)
+        part.starts[:, 0] = climbs.stray[samples]
+        solutions = solve(part)
+        for verdict, own in solutions.by_verdict().items():
+            solutions.verdicts[own] = _verdict(problem.model, pattern, at_bound[own[0]], verdict)
+        inside = partial(_just_inside, solutions.theta, problem.starts[samples, 0], pinned)
+        yield Candidate(samples, solutions, inside, np.zeros_like(pinned))
+
+
+def _pressed(problem: Problem, climbs: Climbs, ends: Floats) -> np.ndarray:
+    """By sample, side and parameter: whether the stray has all but reached that bound."""
+    closed, attained = _closed_ends(problem.model)
+    with np.errstate(invalid="ignore"):
+        room = abs(problem.starts[:, :1] - ends)
+        near = abs(climbs.stray[:, None] - ends) <= np.maximum(1e-3 * room, 1e-13 * abs(ends))
+    # Under truncation, the likelihood can be flat until an end is close to the data.
+    near |= attained & ~near.any(axis=(1, 2), keepdims=True)
+    has_stray = (climbs.stray_loglik > -np.inf)[:, None, None]
+    return near & closed & has_stray & np.isfinite(ends) & (ends[:, :1] < ends[:, 1:])
+
+
+def _just_inside(theta: Floats, start: Floats, pinned: np.ndarray, chosen: np.ndarray) -> Floats:
+    return np.where(pinned, theta + 1e-3 * (start - theta), theta)[chosen, None]
+
+
+def _verdict(model: Model, pattern: np.ndarray, values: Floats, inner: Verdict) -> Verdict:
+    on_bounds, sentences, names = [], [], []
+    for side, position in zip(*np.nonzero(pattern), strict=True):
+        parameter, value = model.parameters[position], values[position]
+        names.append(parameter.name)
+        if value == (parameter.low, parameter.high)[side]:
+            on_bounds.append(f"`{parameter.name}` = {value:g}")
+        else:
+            extreme = ("largest", "smallest")[side]
+            sentences.append(f"`{parameter.name}` is the {extreme} value of the data.")
+    if on_bounds:
+        simpler = f"the simpler model with {' and '.join(on_bounds)}"
+        sentences.insert(0, f"The likelihood is highest on a bound, so this is {simpler}.")
+    return replace(
+        inner,
+        status="boundary" if on_bounds else inner.status,
+        remarks=" ".join([*sentences, inner.remarks]).strip(),
+        pinned=(*inner.pinned, *names),
+    )
