@@ -29,6 +29,11 @@ def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = Fals
     return bool(signal and ((signal.sought | likelihood.nonlinear) & unknown).any())
 
 
+@lru_cache(maxsize=256)
+def _kept(request: Request, ignore_starts: bool) -> np.ndarray:
+    return request.has_start & (not ignore_starts)
+
+
 def _signal(problem: Problem) -> Signal | None:
     if not problem.likelihood.is_curved:
         return None
@@ -43,7 +48,7 @@ def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
     problem, signal = problem.with_starts(), _signal(problem)
     if signal is None:
         return ascend(problem)
-    kept = problem.request.has_start & (not ignore_starts)
+    kept = _kept(problem.request, ignore_starts)
     with np.errstate(all="ignore"):
         found = [(x, search(records, kept)) for x, records in grouped(problem, signal)]
     climbs = found[0][1]

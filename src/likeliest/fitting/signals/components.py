@@ -177,16 +177,18 @@ class Tone(Component):
     def interpolated(self) -> Function:
         """The parameters at the top of a parabola through three heights of a grid.
 
-        It takes the heights, the middle one's rate, the step, the first time, the span, and each
-        line's sign and gain at the first time. The phase stays as it is in the middle of the span.
+        It takes the heights, the middle one's index, the grid's first rate and step, the first
+        time, the span, and each line's sign and gain at the first time. The phase stays as it is
+        in the middle of the span. Beyond the grid, heights are 0.
         """
-        inputs = left, top, right, rate, step, first, span = [symbol(("peak", k)) for k in range(7)]
-        offset = (right - left) / (2 * top - left - right) / 2
-        targets = []
+        inputs = [symbol(("peak", k)) for k in range(8)]
+        left, top, right, index, lowest, step, first, span = inputs
+        rate, offset = lowest + index * step, (right - left) / (2 * top - left - right) / 2
+        targets: list[tuple[Expr, ...]] = []
         for line, (sign, *gain) in zip(self.lines, self._targets, strict=True):
             angle = line.ratio * rate * span / 2
             targets.append((sign, *times((gain[0], gain[1]), (cos(angle), sin(angle)))))
-        rate += where(abs(offset) <= 1, offset, 0) * step
+        rate += where((abs(offset) <= 1) & (left * right > 0), offset, 0) * step
         values = self._placement(rate, first + span / 2, targets)
         return Function(self.model, values, [*inputs, *chain(*self._targets)])
 

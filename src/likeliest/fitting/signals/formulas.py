@@ -120,7 +120,7 @@ class Function:
         ]
         self._program = Program(outputs, [*inputs, *extra], [])
 
-    def __call__(self, theta: Floats, *extra: Floats | float) -> Floats:
+    def __call__(self, theta: Floats, *extra: np.ndarray | float) -> Floats:
         count, width = theta.shape
         inputs = np.empty((count, width + len(extra)))
         inputs[:, :width] = theta

@@ -49,9 +49,6 @@ class Grid:
     step: float
     count: int
 
-    def __getitem__(self, index: np.ndarray) -> Floats:
-        return self.first + self.step * index
-
 
 def fast_length(least: float) -> int:
     """The first of 2**k, 3 * 2**k and 5 * 2**k that is long enough."""

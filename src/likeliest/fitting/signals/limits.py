@@ -109,7 +109,7 @@ def _ends_of_band(records: Records, theta: Floats) -> Iterator[_Limit]:
         time = (tone.time - sampling.middle) / sampling.span
         # Powers that the background has cancel against it, and leave higher ones.
         view = residuals(records, (), theta[None])[0]
-        basis, powers = view.basis, []
+        basis, powers = view.basis, list[Expr]()
         for degree in range(len(basis) + 2):
             power = line.envelope * signs * time**degree
             values = records.evaluate(power, theta[None]) * (1 if view.root is None else view.root)

@@ -46,15 +46,25 @@ class Noise:
     precision: Expr
     score: Expr
     curvature: Expr
+    #: The position of a free parameter that is the standard deviation and nothing else.
+    scale: int | None
 
 
 @lru_cache(maxsize=256)
 def noise_of(signal: Signal) -> Noise:
-    model = signal.model
+    model, variance = signal.model, signal.model.distribution.variance()
+    leaves = enumerate(each.leaf for each in model.parameters)
+    scale = next((k for k, leaf in leaves if signal.is_free[k] and variance is leaf**2), None)
+    if scale is not None and (
+        model.names[scale] in model.bounds
+        or scale in signal.components[0].positions
+        or model.parameters[scale].leaf.per_row
+    ):
+        scale = None
     if model.noise and signal.formula is (arguments := model.noise.arguments)[0].value:
         sigma = arguments[1].value
         precision = 1 / sigma**2 if sigma.per_row else ONE
-        return Noise(True, not model.noise.is_series, precision, ZERO, ZERO)
+        return Noise(True, not model.noise.is_series, precision, ZERO, ZERO, scale)
     family = model.family
     is_level = family.mean() is signal.formula or any(
         each.value is signal.formula and each.domain.role == "location" for each in family.arguments
@@ -66,7 +76,7 @@ def noise_of(signal: Signal) -> Noise:
     curvature = derivative(score, _HOLE)
     is_gaussian = is_level and _HOLE not in curvature.inputs and curvature is not ZERO
     precision = abs(curvature) if is_gaussian and curvature.per_row else ONE
-    return Noise(is_level, is_gaussian, precision, score, curvature)
+    return Noise(is_level, is_gaussian, precision, score, curvature, scale)
 
 
 @lru_cache(maxsize=1024)

@@ -15,13 +15,14 @@ from .formulas import function
 from .fourier import Grid, Transform, fast_length
 from .knobs import settings
 from .records import Records
-from .residuals import Residuals
+from .residuals import Residuals, noise_of
 
 #: Grid points to a lobe. By Bernstein's inequality, the grid then sees 0.85 of any peak's height.
 _PADDING = 4
 #: Every peak above this share of the highest is climbed, up to a number: where the grid's heights
 #: are the likelihood's own, and where they only suggest it.
 _EXACT, _ROUGH = (0.8, 32), (0.3, 8)
+_AROUND = np.arange(3)[:, None]
 _LARGE_GRID, _MOST_FREQUENCIES = 1 << 18, 1 << 24
 
 
@@ -151,6 +152,9 @@ def tone_starts(
             variant[:, turned] = point[turned]
             found.append(_peaks(records, tone, grid, view, variant, 0.6))
         peaks, most = _joined(found), 2 * most
+    if is_exact and (scale := noise_of(records.signal).scale) is not None and view.root is None:
+        left = np.vecdot(view.values, view.values).real.take(peaks.samples) - 0.999 * peaks.heights
+        peaks.starts[:, scale] = np.sqrt(left / records.size)
     starts = _ranked(peaks, len(theta), most if tone.is_free else 3 * most)
     return starts if is_exact else _variants(records, tone, grid, starts)
 
@@ -172,28 +176,27 @@ def _peaks(
     is_steady = view.is_steady and grid.count > 1 and tone.is_steady
     fitters = records.remember((_Fitter, tone, id(view.basis)), prepare) if is_steady else prepare()
     fits = [fitter(view.values) for fitter in fitters]
-    heights = np.empty((len(theta), grid.count + 2))
-    heights[:, :: grid.count + 1] = -np.inf
-    heights[:, 1:-1] = reduce(np.add, [each for _, each in fits])
-    places = (heights >= share * heights.max(axis=1, keepdims=True)).ravel().nonzero()[0]
-    around = heights.take(places + _NEIGHBOURS)
-    is_peak = around.argmax(axis=0) == 1
-    left, top, right = around.compress(is_peak, axis=1)
-    samples, bins = np.divmod(places[is_peak] - 1, grid.count + 2)
-    lines, sampling = [], records.sampling(tone.time)
+    heights = np.zeros((len(theta), grid.count + 2))
+    middle = heights[:, 1:-1]
+    middle[:] = reduce(np.add, [each for _, each in fits])
+    bar = np.maximum(heights[:, :-2], heights[:, 2:])
+    np.maximum(bar, share * heights.max(axis=1, keepdims=True), out=bar)
+    samples, bins = (middle >= bar).nonzero()
+    left, top, right = heights[samples, bins + _AROUND]
+    lines: list[Floats | float] = []
+    sampling = records.sampling(tone.time)
     for line, (gains, _) in zip(tone.lines, fits, strict=True):
         gain = gains[samples, bins]
         lines += [_sign(records, line), gain.real, gain.imag]
     starts = tone.interpolated(
-        theta.take(samples, axis=0), left, top, right, grid[bins], grid.step,
+        theta.take(samples, axis=0), left, top, right, bins, grid.first, grid.step,
         sampling.first, sampling.span, *lines,
     )  # fmt: skip
     if not tone.is_free:
-        top = top * (1 + 1e-9 * np.sign(grid[bins]))  # of two mirror images, the positive first
+        top = top * (
+            1 + 1e-9 * np.sign(grid.first + grid.step * bins)
+        )  # of two mirror images, the positive first
     return _Peaks(samples, top, starts)
-
-
-_NEIGHBOURS = np.array([[-1], [0], [1]])
 
 
 def _sign(records: Records, line: Line) -> float:
@@ -228,7 +231,8 @@ def _variants(records: Records, tone: Tone, grid: Grid, starts: Floats) -> Float
     rate, *parts = function(records.model, tone.coordinates)(flat).T
     gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
     flat[:, phases] = (lower + upper)[phases] / 2
-    shifts, turns = np.zeros(1), np.ones(1, complex)
+    shifts: np.ndarray = np.zeros(1)
+    turns = np.ones(1, complex)
     if grid.count > 1 and tone.lines[0].phase is None and not tone.lines[0].coefficients:
         latest = abs(sampling.middle) + sampling.span / 2
         reach = min(math.ceil(2 * latest / sampling.span), 200)

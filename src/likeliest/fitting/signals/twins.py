@@ -228,7 +228,8 @@ class Twins:
         assert line.phase is not None
         k = self.model.positions[line.phase]
         low, high = self.problem.lower[:, k], self.problem.upper[:, k]
-        half = np.minimum(np.pi / abs(line.turn_rate or line.ratio * rate), (high - low) / 2)
+        turning = line.turn_rate if line.turn_rate else line.ratio * rate
+        half = np.minimum(np.pi / np.abs(turning), (high - low) / 2)
         return np.clip(np.nan_to_num(self.starts[k]), low + half, high - half)
 
     def _jacobian(
