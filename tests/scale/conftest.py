@@ -1,6 +1,10 @@
+import json
+
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
+from likeliest.cli.app import app
 from likeliest.data import partitions, streams
 from likeliest.scale import entry
 
@@ -37,6 +41,18 @@ def columns():
         "gappy": np.where((rng.random(n) < 0.1) | (stress < -1), np.nan, life),
         "times": rng.integers(0, 4, n) * (stress > -0.9),
     }
+
+
+@pytest.fixture
+def ask():
+    """What a command prints with --json."""
+
+    def run(*words):
+        result = CliRunner().invoke(app, [*map(str, words), "--json"], catch_exceptions=False)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
+
+    return run
 
 
 @pytest.fixture

@@ -103,3 +103,14 @@ def test_a_scheduler_is_used_only_when_named(client, monkeypatch):
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         with pytest.raises(lk.Error, match="No Dask scheduler"), connected(address):
             pass
+
+
+def test_the_command_works_on_a_named_scheduler(client, columns, ask, tmp_path):
+    pd.DataFrame({"life": columns["life"]}).to_parquet(path := tmp_path / "rows.parquet")
+    study = ("study", "normal", "--at", "mu=0,sigma=1", "-n", "10", "--replications", "500")
+    for words in [("fit", "gamma", path), study]:
+        there, here = ask(*words, "--scheduler", client.scheduler.address), ask(*words)
+        if words is study:
+            assert there == here
+        else:
+            assert there["params"] == pytest.approx(here["params"], rel=1e-9)

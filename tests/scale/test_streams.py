@@ -46,6 +46,7 @@ def passes(monkeypatch):
         ('right(life, observed=state == "failed") ~ weibull', {}),
         (REGRESSION, {}),
         (FACTOR, {}),
+        ("life ~ laplace", {}),
         ("two ~ mixture(normal, normal)", {}),
         ("flat ~ uniform", {}),
         ("flat ~ student_t", {}),
@@ -54,6 +55,21 @@ def passes(monkeypatch):
 )
 def test_a_streamed_fit_equals_the_one_in_memory(columns, parquet, assert_same, model, options):
     assert_same(lk.fit(model, parquet, **options), lk.fit(model, columns, **options))
+
+
+def test_a_regression_on_time_stamps(columns, parquet):
+    model = "life ~ lognormal(a + b*stamp)"
+    fit, expected = lk.fit(model, parquet), lk.fit(model, columns)
+    assert fit.params == pytest.approx(expected.params, rel=1e-7)
+    assert fit.se == pytest.approx(expected.se, rel=1e-5)
+
+
+def test_a_tone_from_the_start_of_its_frequency():
+    t = np.linspace(0, 1, 20_000)
+    data = {"t": t, "y": np.cos(44 * t + 1) + np.random.default_rng(0).normal(size=len(t))}
+    model = "y ~ normal(A*cos(w*t + phi), s)"
+    fit, expected = (lk.fit(model, x, start={"w": 44.5}) for x in (pl.LazyFrame(data), data))
+    assert fit.params == pytest.approx(expected.params, rel=1e-9)
 
 
 def test_every_kind_of_source(columns, parquet, tmp_path, assert_same):
@@ -107,6 +123,7 @@ def test_what_needs_the_rows_is_refused(parquet, model):
     [
         ("life ~ ar1_normal", {}, lk.ModelError, "no partitions"),
         ("life ~ normal(A*cos(f*stress), s)", {}, lk.ModelError, "Give a `start`"),
+        ("life ~ normal(a + b*(stress > c), s)", {}, lk.ModelError, "Hold it with `fixed`"),
         ("life ~ weibull", {"weights": np.ones(20_001)}, lk.DataError, "names a column"),
         ('right(life, observed=state == "broken") ~ weibull', {}, lk.DataError, "never"),
         ("life > 0 ~ normal", {}, lk.FitError, "constant"),
@@ -168,3 +185,10 @@ def test_a_name_is_only_ever_a_local_path(parquet, monkeypatch, name):
     for data in (name, [name]):
         with pytest.raises(lk.DataError, match="No such file"):
             lk.fit("life ~ weibull", data)
+
+
+def test_the_command_streams(columns, parquet, ask, passes):
+    model = "x ~ normal(A, sqrt(A)); A > 0"
+    found = ask("fit", model, parquet, "--column", "life")
+    assert found["params"] == pytest.approx(lk.fit(model, columns["life"]).params, rel=1e-9)
+    assert len(passes) == 1

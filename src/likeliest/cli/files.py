@@ -6,13 +6,16 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..errors import DataError, Error, suggest
 from .console import note
 
 if TYPE_CHECKING:
     from ..data import Table
+    from ..data.partitions import Partitions
+
+Data = TypeVar("Data", bound="Table | Partitions")
 
 _ENDINGS = {
     "output": (".csv", ".parquet", ".json"),
@@ -44,14 +47,27 @@ class Files:
     def writes_parquet(self) -> bool:
         return _ending(self.output or "") == ".parquet"
 
+    @property
+    def writes_json(self) -> bool:
+        return _ending(self.output or "") == ".json"
+
     def read(self, path: str, sheet: str | None = None) -> Table:
         from ..data import read
 
+        return self._input(path, lambda: read(path, sheet))
+
+    def open(self, path: str, sheet: str | None, on_cluster: bool) -> Table | Partitions:
+        """As `read`, but a long file is left to be read in partitions."""
+        from ..scale.sources import open_path
+
+        return self._input(path, lambda: open_path(path, sheet, on_cluster))
+
+    def _input(self, path: str, load: Callable[[], Data]) -> Data:
         if path == "-" and sys.stdin is None:
             raise DataError("Cannot read standard input. It is closed.")
         # Standard input may be a file too.
         self._inputs.append("/dev/stdin" if path == "-" else path)
-        table = read(path, sheet)
+        table = load()
         for sentence in table.notes:
             note(sentence)
         return table
@@ -63,7 +79,7 @@ class Files:
         from ..report.strict_json import dumps
         from ..report.tables import as_csv, as_parquet
 
-        if _ending(self.output) == ".json":
+        if self.writes_json:
             self._write(self.output, dumps(record()) + "\n")
         else:
             self._write(self.output, (as_parquet if self.writes_parquet else as_csv)(table()))
@@ -85,7 +101,7 @@ class Files:
         note(f"Wrote {path}.")
 
 
-def column_of(table: Table, typed: str, role: str) -> str:
+def column_of(table: Table | Partitions, typed: str, role: str) -> str:
     """The table's own spelling of a column that an option names."""
     if (name := table.resolve(typed)) is None:
         raise DataError(f"{role} names `{typed}`, which is no column.{suggest(typed, table.names)}")

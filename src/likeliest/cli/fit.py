@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..errors import Error
 from . import options
 from .files import Files, column_of
 from .options import DATA, OUTPUT, Several, flag, option, refuse_idle, refuse_together
@@ -75,6 +76,7 @@ def fit(
     report: Annotated[str | None, option("FILE", "Write a page of .html.", OUTPUT)] = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Fit a model to the data in a file.
 
@@ -103,13 +105,22 @@ def fit(
     refuse_idle("--replications", replications, {"--gof": gof, "--check": check, "--ci": ci})
     refuse_idle("--predicted", predicted != "mean()", {"--predict": predict})
     refuse_idle("--new-values", new_values, {"--predict": predict})
+    refuse_together({"--scheduler": scheduler, "--sheet": sheet})
 
     from ..api import fitting
+    from ..data.partitions import Partitions
+    from ..scale.cluster import connected
     from ..solver import capped
     from .answers import Answers
     from .response import with_response
 
-    table = files.read(file, sheet)
+    table = files.open(file, sheet, on_cluster=scheduler is not None)
+    if isinstance(table, Partitions) and (scheduler or not (by or table.is_small(1))):
+        needing_rows = {"--gof": gof, "--check": check, "--residuals": residuals, "--plot": plot}
+        needing_rows |= {"--output to JSON": files.writes_json}
+        for name, chosen in {**adjustments, **needing_rows}.items():
+            if chosen:
+                raise Error(f"{name} needs every row in memory, and {file} is read in partitions.")
     groups = [column_of(table, name, "--by") for name in by or ()]
     weights = weights and column_of(table, weights, "--weights")
     cluster = cluster and column_of(table, cluster, "--cluster")
@@ -121,7 +132,7 @@ def fit(
         {} if replications is None else {"replications": replications}
     )
 
-    with capped(threads):
+    with capped(threads), connected(scheduler):
         if groups:
             answers = Answers(
                 fitting.fit_many(model, table, groups, starts, held, weights, missing)

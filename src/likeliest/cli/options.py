@@ -48,6 +48,9 @@ Seed = Annotated[int, typer.Option(metavar="S", min=0, help="The seed of the ran
 Threads = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="The most threads. No result depends on it.")
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+]
 Json = Annotated[bool, flag("--json", "Print the result as JSON.", OUTPUT)]
 Plot = Annotated[str | None, option("FILE", "Draw the result: .png, .svg or .pdf.", OUTPUT)]
 

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 
 from ..data import Table
+from ..data.partitions import Partitions
 from ..errors import Error, listing
 from ..model.binding import DEFAULT_RESPONSE, response_names, statement
 from .files import column_of
 
+Data = Table | Partitions
+
 
 def with_response(
-    model: str, table: Table, column: str | None, reserved: Sequence[str]
-) -> tuple[str, Table]:
+    model: str, table: Data, column: str | None, reserved: Sequence[str]
+) -> tuple[str, Data]:
     """The model and the table, so that the one reads `column` of the other.
 
     The `reserved` columns, such as those of groups and weights, are never taken for the response.
@@ -38,7 +41,7 @@ def written(column: str) -> str:
     return column if column.isidentifier() and column not in ("pi", "inf") else f"`{column}`"
 
 
-def only_column(table: Table, reserved: Sequence[str]) -> str:
+def only_column(table: Data, reserved: Sequence[str]) -> str:
     """The one column that can be meant, when the user has named none."""
     others = [name for name in table.names if name not in reserved]
     if len(others) > 1:
@@ -48,7 +51,7 @@ def only_column(table: Table, reserved: Sequence[str]) -> str:
     return others[0]
 
 
-def _standing_in(model: str, table: Table, typed: str) -> Table:
+def _standing_in(model: str, table: Data, typed: str) -> Data:
     """For a model such as `x ~ ...`, in which `x` is no column's name."""
     column, names = column_of(table, typed, "--column"), response_names(model)
     if column in map(table.resolve, names):
@@ -59,6 +62,8 @@ def _standing_in(model: str, table: Table, typed: str) -> Table:
     return _copied(table, column, unknown[0])
 
 
-def _copied(table: Table, column: str, name: str) -> Table:
+def _copied(table: Data, column: str, name: str) -> Data:
+    if isinstance(table, Partitions):
+        return table.aliased(column, name)
     read = table.complex_numbers if table.is_complex(column) else table.numbers
     return table.with_column(name, read(column))

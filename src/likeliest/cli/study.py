@@ -44,6 +44,7 @@ def study(
     ] = None,
     target: Annotated[str | None, option("NAME", "Whose estimates to plot.", OUTPUT)] = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Simulate and fit many samples: bias, variance and coverage against the theory.
 
@@ -58,24 +59,27 @@ def study(
     options.refuse_idle("--given", given, {"--of": of})
 
     from ..api.study import study as run
+    from ..scale.cluster import connected
 
-    result = run(
-        model,
-        options.sweeps(at, "--at"),
-        n=[*map(_size, options.listed(n))] or None,
-        replications=replications,
-        seed=seed,
-        design=None if design is None else files.read(design, sheet),
-        known=options.listed(known),
-        of=of or (),
-        epsilon=epsilon,
-        interval=interval.value,
-        level=level,
-        bias_corrected=bias_corrected,
-        threads=threads,
-        start=options.numbers(start, "--start") or None,
-        given=options.covariates(given) or None,
-    )
+    with connected(scheduler) as client:
+        result = run(
+            model,
+            options.sweeps(at, "--at"),
+            n=[*map(_size, options.listed(n))] or None,
+            replications=replications,
+            seed=seed,
+            design=None if design is None else files.read(design, sheet),
+            known=options.listed(known),
+            of=of or (),
+            epsilon=epsilon,
+            interval=interval.value,
+            level=level,
+            bias_corrected=bias_corrected,
+            threads=threads,
+            client=client,
+            start=options.numbers(start, "--start") or None,
+            given=options.covariates(given) or None,
+        )
     files.write_output(result.table, result.to_dict)
     files.write_plot(lambda: result.plot(kind, target))
     if json:

@@ -29,6 +29,21 @@ class Partitions(ABC):
         #: Roughly how many partitions and rows there are. Only a pass can count a cluster's rows.
         self.count, self.rows = count, rows
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.head.names
+
+    @property
+    def numeric_names(self) -> tuple[str, ...]:
+        return self.head.numeric_names
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.head.notes
+
+    def resolve(self, name: str) -> str | None:
+        return self.head.resolve(name)
+
     @abstractmethod
     def map(
         self,

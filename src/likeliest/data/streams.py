@@ -71,7 +71,7 @@ def _querying(title: str) -> Iterator[None]:
         try:
             yield
         except (PolarsError, PanicException) as error:
-            raise DataError(f"It is damaged, or is not Parquet ({error}).") from None
+            raise DataError(f"Polars reports: {error}") from None
 
 
 class LazyStream(Stream):

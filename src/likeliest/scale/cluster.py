@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..data import Table, as_table
+from ..data.files import PARQUET, reading
 from ..data.frames import is_a
 from ..data.partitions import Partitions, Result, following
-from ..errors import Error
+from ..errors import DataError, Error
 from ..solver import capped
 
 _SECONDS_TO_CONNECT = 10
@@ -28,22 +31,43 @@ def is_dask_column(data: Any) -> bool:
     return is_a(data, "dask.dataframe", "Series") or (is_dask_array(data) and data.ndim == 1)
 
 
+def _require_dask() -> None:
+    if not all(map(find_spec, ("distributed", "pandas", "pyarrow"))):
+        raise Error('A scheduler needs Dask: pip install "likeliest[dask]".')
+
+
 @contextmanager
 def connected(address: str | None) -> Iterator[Any]:
     """A client of the Dask scheduler at this address. With no address, None."""
     if address is None:
         yield None
         return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise Error('A scheduler needs Dask: pip install "likeliest[dask]".') from None
+    _require_dask()
+    from distributed import Client
+
     try:
         client = Client(address, timeout=_SECONDS_TO_CONNECT)
     except (OSError, ValueError) as error:
         raise Error(f"No Dask scheduler answers at {address!r}. {error}") from None
     with client:
         yield client
+
+
+def open_on_cluster(path: str) -> "DaskPartitions":
+    """A Parquet file, or a folder of them, which every worker must find at the same path."""
+    _require_dask()
+    import dask.dataframe
+
+    with reading(path):
+        place = Path(path).resolve(strict=True)
+        if not place.is_dir() and place.suffix.lower() not in PARQUET:
+            raise DataError("A scheduler's workers read Parquet: one file, or a folder of them.")
+        if "*" in str(place):
+            raise DataError("Dask would take the `*` in its path for a pattern. Rename it.")
+        try:
+            return DaskPartitions(dask.dataframe.read_parquet(str(place)))
+        except ValueError as error:
+            raise DataError(f"It is damaged, or is not Parquet ({error}).") from None
 
 
 def compute(calls: Sequence[tuple[Callable[[Any], Result], Any]]) -> list[Result]:

@@ -8,10 +8,11 @@ import numpy as np
 from ..data import Table
 from ..data.partitions import Arrays, Partitions, joined, table_of
 from ..data.table import place_among, place_in_memory
-from ..errors import FitError, ModelError
+from ..errors import DataError, FitError, ModelError
 from ..fitting import Solution, fit_table, signals, solve_one
 from ..fitting.entry import Numbers
-from ..fitting.request import request_for
+from ..fitting.jumps import change_point
+from ..fitting.request import Request, request_for
 from ..model import Values
 from . import tasks
 from .problem import Sample
@@ -45,6 +46,8 @@ def fit_partitions(
     lengths, kept = [each.rows for each in scans], sum(each.kept for each in scans)
     if sum(lengths) <= SUBSAMPLE:
         return in_memory()
+    if not kept:
+        raise DataError("The data is empty: every row has a missing value.")
 
     subsample = _subsample(recipe, scans, source.head.bare)
     for match in recipe.matches:
@@ -52,13 +55,8 @@ def fit_partitions(
     surveys = None if recipe.factors else [each.survey for each in scans]
     recipe = recipe.with_levels_of(subsample)
     request = replace(request_for(recipe.model, start, fixed), dropped=sum(lengths) - kept)
-    if signals.scanned(recipe.likelihood, request):
-        raise ModelError(
-            "The scan for a frequency or a peak's location needs every row in memory, and this "
-            "data is read in partitions. Give a `start` for it, such as its fit to a subsample."
-        )
     sample = Sample(source, recipe, lengths, subsample, surveys)
-    problem = sample.pose(sample.excerpt, recipe.likelihood, request, 1)
+    problem = sample.pose(sample.excerpt, recipe.likelihood, _without_scans(sample, request), 1)
     try:
         solution = solve_one(problem)
     except FitError as error:
@@ -67,6 +65,25 @@ def fit_partitions(
             f"{subsample.rows:,} of them.)"
         ) from None
     return replace(solution, problem=replace(solution.problem, table=sample.absent))
+
+
+def _without_scans(sample: Sample, request: Request) -> Request:
+    """A scan needs every row, so the user has to say which maximum is wanted."""
+    likelihood, names = sample.recipe.likelihood, sample.recipe.model.names
+    if (jump := change_point(likelihood.model)) and not request.is_fixed[jump[0]]:
+        raise ModelError(
+            f"The search for `{names[jump[0]]}` needs every row in memory, and this data is read "
+            "in partitions. Hold it with `fixed`, such as at its fit to a subsample."
+        )
+    if not signals.scanned(likelihood, request):
+        return request
+    if not (request.has_start & likelihood.nonlinear).any():
+        raise ModelError(
+            "The scan for a frequency or a peak's location needs every row in memory, and this "
+            "data is read in partitions. Give a `start` for it, such as its fit to a subsample."
+        )
+    rough = solve_one(sample.pilot(sample.recipe, request)).theta
+    return replace(request, values=np.where(request.is_unknown, rough, request.values))
 
 
 def _subsample(recipe: Recipe, scans: list[Scan], bare: bool) -> Table:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..data.partitions import Partitions
 from ..errors import DataError
+from ..fitting.problem import Turn
 from ..kernel import KERNEL, Floats, address
 from ..solver import Indices, Kernel, Rows
 from . import tasks
@@ -27,10 +28,11 @@ class PartitionedKernel:
 
     def __init__(
         self, source: Partitions, recipe: Recipe, lengths: list[int],
-        surveys: Sequence[Floats | None],
+        surveys: Sequence[Floats | None], turns: Sequence[Turn] = (),
     ) -> None:  # fmt: skip
         likelihood = recipe.likelihood
         self._source, self._recipe, self._own = source, recipe, likelihood.kernel
+        self._turns = turns
         # The parameters, `EXACT` and a kink's softness are common to the partitions.
         self._common = likelihood.width + 1 + likelihood.is_kinked
         own = slice(likelihood.is_kinked, len(likelihood.statistics))
@@ -66,7 +68,7 @@ class PartitionedKernel:
         return _total(Rows([], np.zeros((count, 2), np.int64)).run(self._own, inputs))
 
     def _from_rows(self, points: Floats) -> Floats:
-        work = partial(tasks.jets, self._recipe, points)
+        work = partial(tasks.jets, self._recipe, self._turns, points)
         parts = self._source.map(work, self._recipe.names, self._items)
         if len(parts) != len(self._items):
             raise DataError(tasks.CHANGED)

@@ -80,7 +80,7 @@ class Outcomes:
         arrays = [x[samples] for x in (solutions.theta, solutions.loglik, solutions.triangle)]
         chosen = replace(solutions, verdicts=solutions.verdicts[samples])
         verdicts = [
-            (replace(each, limit=None), each.limit and descent(model, each.limit), those)
+            (replace(each, limit=None), descent(model, each.limit) if each.limit else None, those)
             for each, those in chosen.by_verdict().items()
             if each is not OK
         ]

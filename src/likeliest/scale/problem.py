@@ -6,6 +6,7 @@ only during a search: afterwards, whatever asks for rows is refused.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,17 +19,20 @@ from ..data.partitions import Partitions
 from ..errors import DataError, FitError
 from ..fitting import Problem
 from ..fitting.climbs import Climbs
-from ..fitting.problem import StandIn, pose
+from ..fitting.problem import StandIn, Turn, pose
 from ..fitting.request import Request
 from ..fitting.smoothing import ascend
 from ..kernel import Floats
 from ..likelihood import Likelihood
-from ..solver import Indices
+from ..solver import Indices, Kernel
 from . import tasks
 from .kernel import ExcerptRows, PartitionedKernel
-from .recipe import Descent, Recipe, descent
+from .recipe import Recipe, descent
 
 Surveys = list[Floats | None]
+
+#: Every step costs a pass, so a climb that is getting nowhere yields early to the other remedies.
+_USUAL_STEPS, _MOST_STEPS = 40, 200
 
 
 class Sample:
@@ -41,34 +45,39 @@ class Sample:
         self.source, self.recipe, self.lengths, self.subsample = source, recipe, lengths, subsample
         self.weights = None if recipe.weights is None else subsample.numbers(recipe.weights)
         self.excerpt, self.absent = _Excerpt(self), _Absent(self)
-        self._surveys: dict[Descent, Surveys] = {} if surveys is None else {(): surveys}
-        self._prepared: dict[Descent, tuple[Likelihood, PartitionedKernel, Floats]] = {}
+        self._surveys: dict[Recipe, Surveys] = {} if surveys is None else {recipe: surveys}
+        self._likelihoods: dict[Recipe, Likelihood] = {}
 
-    def _prepare(self, way: Descent) -> tuple[Likelihood, PartitionedKernel, Floats]:
-        """A model's likelihood over all partitions, and the surveys of those that count."""
-        recipe = replace(self.recipe, way=way)
-        surveys = self._surveys.get(way) or self.source.map(
-            partial(tasks.survey, recipe), recipe.names, self.lengths
-        )
-        if len(surveys) != len(self.lengths):
+    def _surveyed(self, recipe: Recipe) -> Surveys:
+        if recipe not in self._surveys:
+            work = partial(tasks.survey, recipe)
+            self._surveys[recipe] = self.source.map(work, recipe.names, self.lengths)
+        if len(surveys := self._surveys[recipe]) != len(self.lengths):
             raise DataError(tasks.CHANGED)
-        if not (found := [each for each in surveys if each is not None]):
+        if all(each is None for each in surveys):
             raise DataError("Every weight is 0, so the data is empty.")
-        likelihood = copy(recipe.likelihood)
-        likelihood.kernel = kernel = PartitionedKernel(self.source, recipe, self.lengths, surveys)
-        return likelihood, kernel, np.array(found)
+        return surveys
+
+    def likelihood(self, recipe: Recipe, turns: Sequence[Turn] = ()) -> Likelihood:
+        """The recipe's, with a kernel that covers all partitions."""
+        whole, surveys = copy(recipe.likelihood), self._surveyed(recipe)
+        whole.kernel = PartitionedKernel(self.source, recipe, self.lengths, surveys, turns)
+        return whole
 
     def pose(self, table: Table, likelihood: Likelihood, request: Request, count: int) -> Problem:
         if (way := descent(self.recipe.model, likelihood.model)) is None:
             raise FitError("No maximum was verified inside the model's range. Try another `start`.")
-        if way not in self._prepared:
-            self._prepared[way] = self._prepare(way)
-        whole, kernel, surveys = self._prepared[way]
-        pilot = self.pilot(way, request).with_starts()
-        rows = ExcerptRows(pilot.rows.columns, pilot.rows.spans)
+        is_wide = type(likelihood) is not type(replace(self.recipe, way=way).likelihood)
+        recipe = replace(self.recipe, way=way, is_wide=is_wide)
+        surveys = np.array([each for each in self._surveyed(recipe) if each is not None])
+        pilot = self.pilot(recipe, request).with_starts()
+        if recipe not in self._likelihoods:
+            self._likelihoods[recipe] = self.likelihood(recipe)
+        whole, rows = self._likelihoods[recipe], ExcerptRows(pilot.rows.columns, pilot.rows.spans)
         problem = PartitionedProblem(
-            whole, request, table, self.weights, rows, pilot.survey.copy(), self, way, kernel
-        )
+            whole, request, table, self.weights, rows, pilot.survey.copy(), self, recipe,
+            whole.kernel,
+        )  # fmt: skip
         first, width = len(whole.statistics), whole.width
         problem.lower[:] = surveys[:, first : first + width].max(axis=0)
         problem.upper[:] = surveys[:, first + width : first + 2 * width].min(axis=0)
@@ -79,9 +88,9 @@ class Sample:
         held = problem.holding(request.is_fixed, request.values)
         return held if count == 1 else held.select([0] * count)
 
-    def pilot(self, way: Descent, request: Request) -> Problem:
+    def pilot(self, recipe: Recipe, request: Request) -> Problem:
         """The subsample, as a problem in memory."""
-        return pose(replace(self.recipe, way=way).likelihood, request, self.subsample, self.weights)
+        return pose(recipe.likelihood, request, self.subsample, self.weights)
 
 
 class _Excerpt(StandIn):
@@ -126,9 +135,9 @@ class _Absent(Elsewhere):
 @dataclass(frozen=True, eq=False)
 class PartitionedProblem(Problem):
     sample: Sample
-    way: Descent
+    recipe: Recipe
     #: The likelihood's kernel, or the one inside it if a profile has tied a spring to it.
-    kernel: PartitionedKernel
+    kernel: Kernel
 
     def searchable(self) -> Problem:
         excerpt = self.sample.excerpt
@@ -138,19 +147,29 @@ class PartitionedProblem(Problem):
         self, sample: int, likelihood: Likelihood | None = None, rows: Indices | None = None
     ) -> Problem:
         """Asked for some of the rows, it gives the whole subsample: a better pilot saves passes."""
-        assert likelihood is None
-        if rows is None:
+        if rows is not None:
+            problem = self.sample.pilot(self.recipe, self.request)
+        elif likelihood is not None:
+            problem = self.sample.pose(self.table, likelihood, self.request, 1)
+        else:
             return self.select([sample])
-        pilot, held = (
-            self.sample.pilot(self.way, self.request),
-            self.lower[sample] == self.upper[sample],
-        )
-        return pilot.holding(held, self.lower[sample])
+        return problem.holding(self.lower[sample] == self.upper[sample], self.lower[sample])
+
+    def turned(self, turns: Sequence[Turn]) -> Problem:
+        likelihood = self.sample.likelihood(self.recipe, turns)
+        return replace(self, likelihood=likelihood, kernel=likelihood.kernel)
 
     def jets(self, *arguments: Any, **options: Any) -> tuple[Floats, Floats, Floats]:
+        assert isinstance(self.kernel, PartitionedKernel)
         with self.kernel.raising():
             return super().jets(*arguments, **options)
 
-    def climb(self, *arguments: Any, **options: Any) -> Climbs:
+    def climb(
+        self, starts: Floats | None = None, held: np.ndarray | None = None,
+        steps: int | None = None, *arguments: Any, **options: Any,
+    ) -> Climbs:  # fmt: skip
+        assert isinstance(self.kernel, PartitionedKernel)
+        if self.kernel.stages:
+            steps = min(steps or _USUAL_STEPS, _MOST_STEPS)
         with self.kernel.raising():
-            return super().climb(*arguments, **options)
+            return super().climb(starts, held, steps, *arguments, **options)

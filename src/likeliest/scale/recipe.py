@@ -13,7 +13,7 @@ from ..errors import DataError, Error, suggest
 from ..fitting.edges import limits_of
 from ..fitting.entry import incomplete
 from ..kernel import Floats
-from ..likelihood import Likelihood, likelihood_of
+from ..likelihood import Likelihood, likelihood_of, wide_likelihood_of
 from ..model import Model, model_for
 from ..model.leaves import Matches, unshifted
 from ..model.matching import _bound, _columns, _with_levels
@@ -47,6 +47,8 @@ class Recipe:
     drops: bool
     levels: tuple[tuple[str, tuple[str, ...]], ...] = ()
     way: Descent = ()
+    #: Whether to take the wide likelihood, even if the model is narrow.
+    is_wide: bool = False
 
     @classmethod
     def of(cls, text: str, head: Table, weights: object, missing: str) -> Recipe:
@@ -69,7 +71,8 @@ class Recipe:
 
     @property
     def likelihood(self) -> Likelihood:
-        return likelihood_of(self.model, self.weights is not None)
+        make = wide_likelihood_of if self.is_wide else likelihood_of
+        return make(self.model, self.weights is not None)
 
     @property
     def _whole(self) -> Model:

@@ -186,7 +186,7 @@ def _blocks(job: Job, data: Any, by: By, weights: Any) -> tuple[_Task, list[Any]
     if by is not None:
         raise DataError("The rows of a 2-D array are the samples, so there is no `by`.")
     is_bare = not isinstance(data, Mapping)
-    given = {**({None: data} if is_bare else data), ROW: weights}
+    given: dict[Any, Any] = {**({None: data} if is_bare else data), ROW: weights}
     stacks = {key: value for key, value in given.items() if getattr(value, "ndim", 1) == 2}
     leader = next(filter(is_dask_array, stacks.values()))
     if np.isnan(leader.shape).any():

@@ -7,7 +7,11 @@ from ..data import Table
 from ..data.frames import is_a
 from ..data.partitions import Partitions
 from ..data.streams import open_file, open_lazy, open_parquet
-from .cluster import DaskPartitions, is_dask_column, is_dask_frame
+from .cluster import DaskPartitions, is_dask_column, is_dask_frame, open_on_cluster
+
+
+def open_path(path: str, sheet: str | None, on_cluster: bool) -> Table | Partitions:
+    return open_on_cluster(path) if on_cluster else open_file(path, sheet)
 
 
 def opened(data: Any) -> Table | Partitions | Any:

@@ -4,6 +4,7 @@ The log-likelihood is a sum over the partitions. Each has statistics of its own,
 means, so one reading finds them all.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..data.partitions import Arrays
 from ..errors import DataError
 from ..fitting import Problem
 from ..fitting.diagnosis import data_fault
+from ..fitting.problem import Turn, turned_rows
 from ..fitting.request import request_for
 from ..kernel import Floats
 from ..model import Values
@@ -104,14 +106,16 @@ def _survey(recipe: Recipe, table: Table, weights: Floats | None) -> Floats | No
 
 
 def jets(
-    recipe: Recipe, points: Floats, partition: Table, item: tuple[int, Floats | None] | None
-) -> Floats | None:
+    recipe: Recipe, turns: Sequence[Turn], points: Floats,
+    partition: Table, item: tuple[int, Floats | None] | None,
+) -> Floats | None:  # fmt: skip
     """The value, score and Hessian at each point. `item` is its length and its statistics."""
     if item is None or partition.rows != item[0]:
         raise DataError(CHANGED)
     if (statistics := item[1]) is None:
         return None
-    rows, kernel = _rows(recipe, *recipe.usable(partition)[:2]), recipe.likelihood.kernel
+    rows = turned_rows(_rows(recipe, *recipe.usable(partition)[:2]), turns)
+    kernel = recipe.likelihood.kernel
     return np.concatenate([rows.run(kernel, np.append(each, statistics)) for each in points])
 
 
