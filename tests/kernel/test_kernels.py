@@ -65,7 +65,7 @@ def test_the_loop_over_rows_is_vector_code_without_calls(text):
 @pytest.mark.parametrize(
     "text",
     ["normal", "gamma", "lognormal", "exponential", "poisson", "bernoulli", "binomial(5)", "beta",
-     "inverse_gaussian", "rayleigh", "normal(A, sqrt(A))"],
+     "inverse_gaussian", "rayleigh", "normal(A, sqrt(A))", "left(x, at=1) ~ lognormal"],
 )  # fmt: skip
 def test_sufficient_sums_leave_no_loop_in_a_step(text):
     assert not kernel_of(text).stages

@@ -21,7 +21,7 @@ from ..expression import (
     where,
 )
 from ..expression.elementary import LOG, POWER
-from ..expression.tree import ADD, SUBTRACT, number
+from ..expression.tree import ADD, SUBTRACT, WHERE, number
 from ..families import Sample
 from ..model.leaves import has_unknowns
 from ..special import deviance, xlogy
@@ -56,6 +56,8 @@ def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
         return sample.total(weight * expr)
     if not expr.per_row:
         return expr * sample.total(weight)
+    if expr.op is WHERE and not has_unknowns(expr.args[0]):
+        return _summed_by_case(*expr.args, weight, sample)
     if expr.op is xlogy and not expr.args[1].per_row and not has_unknowns(expr.args[0]):
         return xlogy(sample.total(weight * expr.args[0]), expr.args[1])
     if (statistic := _only_statistic(expr)) is not None:
@@ -69,6 +71,21 @@ def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
     data, rest = factors(rest, lambda factor: not has_unknowns(factor))
     summed = None if rest is expr else _summed(rest, weight * data, sample)
     return None if summed is None else shared * summed
+
+
+def _summed_by_case(
+    condition: Expr, then: Expr, otherwise: Expr, weight: Expr, sample: Sample
+) -> Expr | None:
+    """The rows that meet a condition on the data, such as being censored, and the others."""
+    result = ZERO
+    for rows, term in (
+        (sample.weighted(~~condition), then),
+        (sample.weighted(~condition), otherwise),
+    ):
+        if (summed := _summed(term, weight, rows)) is None:
+            return None
+        result += where(rows.size > 0, summed, 0)
+    return result
 
 
 def _only_statistic(expr: Expr) -> Expr | None:
