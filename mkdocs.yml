@@ -53,9 +53,10 @@ plugins:
           options:
             heading_level: 3
             members_order: source
-            filters: ["!^_", "!^solutions?$"]
+            filters: ["!^_", "!^(problem|solutions?)$"]
             separate_signature: true
             show_bases: false
+            show_if_no_docstring: true
             show_root_full_path: false
             show_root_heading: true
             show_source: false
