@@ -105,7 +105,7 @@ def cluster(options):
         sent, returned = len(pickle.dumps(calls[-1][0])), len(pickle.dumps(results)) / len(calls)
         print(
             f"  a pass: {len(calls)} tasks, each {sent} B out and {returned:.0f} B back;"
-            f" {clock:.2f} s, {1000 * processor / len(calls):.1f} ms CPU a task in client and scheduler"
+            f" {clock:.2f} s, {1000 * processor / len(calls):.1f} ms CPU a task to schedule"
         )
         return results
 
