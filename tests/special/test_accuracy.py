@@ -90,6 +90,26 @@ def log_gamma_below(a, x):
     return mp.log1p(-mp.gammainc(a, x, mp.inf, regularized=True))
 
 
+def log_owen_complement(z, a):
+    """With t = a + u/rate, where the integrand falls at about that rate."""
+    rate = 1 / (1 + a) + z + a * z * z
+
+    def integrand(u):
+        return mp.exp(-z * z * (u / rate) * (a + u / rate / 2)) / (1 + (a + u / rate) ** 2)
+
+    area = mp.quad(integrand, [0, 3, 30, mp.inf]) / rate
+    return mp.log(area / mp.pi) - z * z * (1 + a * a) / 2
+
+
+def log_marcum(a, b):
+    """The smaller tail, by the series of Bessel functions."""
+    ratio, k = (b / a, 1) if b * b < a * a + 1.4 else (a / b, 0)
+    total = 0
+    while (term := ratio**k * mp.besseli(k, a * b)) > 1e-20 * total:
+        total, k = total + term, k + 1
+    return mp.log(total) - (a * a + b * b) / 2
+
+
 def log_beta_below(a, b, z):
     """At x = expit(z), by the hypergeometric series of positive terms."""
     x, y = expit(z), expit(-z)
@@ -108,8 +128,8 @@ NORMAL = both_signs(1e-9, 26) + MIDDLE + [0]
 COUNTS = [(x, x * r) for x in (1e-3, 1, 7, 1e12) for r in (1e-9, 0.5, 0.82, 1 + 1e-7, 1.23, 1e4)]
 GAMMA = [
     (a, x)
-    for a in (1e-3, 0.2, 1, 2, 7.5, 99, 101, 900)
-    for x in (1e-30, a / 2, 0.75 * a, a, a + 1.01, a + 4.1, 1.29 * a + 5, 3 * a + 800)
+    for a in (1e-3, 0.2, 1, 2, 7.5, 44, 45, 101, 900)
+    for x in (1e-30, a / 2, 0.55 * a, a, a + 1.01, a + 4.1, 1.29 * a + 5, 1.82 * a, 3 * a + 800)
 ]
 BETA = [
     (a, b, np.log(a / b) + z * np.sqrt(1 / (a + 0.1) + 1 / (b + 0.1)))
@@ -124,6 +144,12 @@ CASES = {
         sp.logaddexp, lambda a, b: mp.log(mp.exp(a) + mp.exp(b)), grid(*[[-40, -1, 0.5, 30]] * 2)
     ),
     "log1p_ratio": Case(sp.log1p_ratio, lambda u: mp.log1p(u) / u, UNIT + spread(0.09, 1e30)),
+    "log1p_over": Case(
+        sp.log1p_over,
+        lambda z, c: mp.log1p(c * z) / c,
+        grid([-1.9, -0.3, 0.8, 5, 60], [-0.011, -1e-9, 1e-4, 0.0099, 0.0101, 0.5]),
+        1e-10,
+    ),
     "expm1_ratio": Case(sp.expm1_ratio, lambda u: mp.expm1(u) / u, WIDE + MIDDLE),
     "expm1_excess": Case(sp.expm1_excess, lambda u: (mp.expm1(u) - u) / u**2, WIDE + MIDDLE),
     "expit": Case(sp.expit, expit, both_signs(0.01, 700), digits=700),
@@ -192,11 +218,11 @@ CASES = {
         absolute=1e-60,
     ),
     "log_binomial": Case(
-        sp.log_binomial, log_binomial,
+        lambda k, j, p: sp.log_binomial(k, k + j, p), log_binomial,
         grid([0.3, 5, 900], [1, 12.5], [1e-9, 0.25, 0.99]), 1e-12, 1e-14
     ),
     "log_binomial of expit": Case(
-        lambda z: sp.log_binomial(3, 9, sp.expit(z)),
+        lambda z: sp.log_binomial(3, 12, sp.expit(z)),
         lambda z: mp.log(220 * expit(z) ** 3 * expit(-z) ** 9),
         [-800, -40, -1, 0.1, 40, 800],
         absolute=1e-60,
@@ -245,3 +271,28 @@ def test_value_gradient_and_hessian(name):
     excess = abs(found - truth) / (case.relative * abs(truth) + floors + 1e-300)
     row, entry = np.unravel_index(np.argmax(excess), excess.shape)
     assert excess.max() <= 1, (points[row], entry, found[row, entry], truth[row, entry])
+
+
+@pytest.mark.parametrize(
+    ("formula", "truth", "points"),
+    [
+        (
+            sp.log_owen_complement,
+            log_owen_complement,
+            [(h / a, a) for a in (0.01, 0.7, 1, 1.01, 4, 1e3) for h in (0.1, 2, 2.99, 3.01, 30)],
+        ),
+        (
+            lambda a, b: sp.log_marcum_tail(a, b, b - a)[1],
+            log_marcum,
+            grid([0.01, 1, 5, 7, 12], [1e-3, 1.1, 1.6, 4.2, 7.1, 7.2, 10.1, 13, 60]),
+        ),
+    ],
+)
+@mp.workdps(20)
+def test_fixed_rules_hold_up_to_where_they_meet(formula, truth, points):
+    first, second = column(0), column(1)
+    [found] = evaluate(
+        [formula(first, second)], dict(zip([first, second], np.transpose(points), strict=True))
+    )
+    expected = [float(truth(*map(mp.mpf, point))) for point in points]
+    np.testing.assert_allclose(found, expected, rtol=1e-12)

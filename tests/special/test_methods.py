@@ -71,6 +71,8 @@ PAIRS = {
         log(exp(4 * A) + exp(2 * A) + 1),
         [-1, 0.3],
     ),
+    "sum of products": (sp.sum_of_products(lambda k: A / (k + 1), INF), exp(A), [0.5, 20]),
+    "finite sum of products": (sp.sum_of_products(lambda k: A, 2), 1 + A + A * A, [0.5, 20]),
     "root next to 0": (
         sp.invert(lambda x: B * log(x), A, 1, 1, 0, INF),
         exp(A / B),
@@ -143,3 +145,18 @@ def test_a_root_of_symbols_alone():
     a = symbol("a")
     root = sp.invert(lambda x: x * x * x, a, 1, 1, -INF, INF)
     np.testing.assert_allclose(evaluate(jet(root, [a]), {a: -8}), [-2, 1 / 12, 1 / 144], rtol=1e-11)
+
+
+def test_a_slope_from_an_equation_gives_derivatives_of_every_order():
+    @sp.solves(lambda f, a, b, x: a * x * f + b * x * exp(a * x), shapes=2)
+    def grown(a, b, x):
+        return b * x * sp.sum_of_products(lambda k: a * x / (k + 1), INF)
+
+    def to_third_order(formula):
+        return [part for each in jet(formula, VARIABLES)[1:4] for part in jet(each, VARIABLES)]
+
+    found, truth = (
+        evaluate(to_third_order(formula), {A: [0.7], B: [-2], C: [1.3]})
+        for formula in (grown(log(A * C), A, B, A * C), B * A * C * exp(A * A * C))
+    )
+    np.testing.assert_allclose(found, truth, rtol=1e-12, atol=1e-12)

@@ -4,11 +4,11 @@ from numpy import ndarray
 from numpy.random import Generator
 
 from ..expression import Expr, log, log1p, where
-from ..special import deviance, log_beta_tails
+from ..special import deviance, log_beta_peak, log_beta_tails
 from .distribution import Irregularity, Size, Start, Tails
 from .domains import Support, positive, real
 from .family import Family, InScipy
-from .forms import attained, log_beta_peak
+from .forms import attained
 from .sample import Sample
 
 

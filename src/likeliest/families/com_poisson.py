@@ -2,12 +2,26 @@
 
 import math
 
-from ..expression import NAN, Expr, exp, floor, log, log1p, minimum, primitive, sqrt, where
-from ..special import log_sum, logaddexp, loggamma
+from ..expression import (
+    NAN,
+    ONE,
+    ZERO,
+    Expr,
+    exp,
+    floor,
+    log,
+    log1p,
+    minimum,
+    primitive,
+    sqrt,
+    where,
+)
+from ..special import loggamma
 from .counts import Bernoulli, Geometric
 from .distribution import Edge, Start
 from .domains import FROM_ZERO, Domain, positive
 from .family import Family
+from .numerical import relative_masses
 from .sample import Sample
 
 #: Beyond this the normalising sum takes too long, and the mass is NaN.
@@ -22,12 +36,10 @@ def _log_term(k: Expr, rate: Expr, nu: Expr) -> Expr:
 def log_com_poisson_sum(rate: Expr, nu: Expr) -> Expr:
     """Summed outward from the largest term."""
     mode = floor(exp(log(rate) / nu))
-    needed = mode < _LARGEST_VARIANCE * nu
-    halves = (
-        log_sum(lambda k: _log_term(k, rate, nu), first, last, step, needed)
-        for first, last, step in ((mode, 0, -1), (mode + 1, math.inf, 1))
-    )
-    return where(needed, logaddexp(*halves), NAN)
+    needed, family = mode < _LARGEST_VARIANCE * nu, ComPoisson(rate, nu)
+    below = relative_masses(family, mode, where(needed, 0, mode), ONE)
+    above = relative_masses(family, mode, where(needed, math.inf, mode), ZERO)
+    return where(needed, _log_term(mode, rate, nu) + log(below - 1 + above), NAN)
 
 
 class GeometricFromZero(Family, listed=False):
@@ -61,6 +73,9 @@ class ComPoisson(Family):
 
     def log_pdf(self, x: Expr) -> Expr:
         return _log_term(x, *self.values) - log_com_poisson_sum(*self.values)
+
+    def mass_ratio(self, x: Expr) -> Expr:
+        return exp(log(self.rate) - self.nu * log(x + 1))
 
     def bulk(self) -> tuple[Expr, Expr]:
         mode = exp(log(self.rate) / self.nu)

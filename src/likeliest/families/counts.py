@@ -16,10 +16,13 @@ from ..expression import (
     where,
 )
 from ..special import (
+    binomial_peak,
     complement,
     deviance,
     expit,
+    log_beta_peak,
     log_beta_tails,
+    log_binomial,
     log_complement,
     log_gamma_tails,
     log_of,
@@ -33,7 +36,6 @@ from .family import Family, InScipy
 from .forms import (
     LOG_ROOT_TAU,
     hazard_at,
-    log_beta_peak,
 )
 from .sample import Sample
 
@@ -49,11 +51,6 @@ def _up_to(n: Operand) -> Support:
 def _log_peak(k: Expr) -> Expr:
     """The log of the Poisson mass at k, when the rate is k."""
     return where(k > 0, -stirling_error(k) - log(k) / 2 - LOG_ROOT_TAU, 0)
-
-
-def _log_binomial_peak(k: Expr, n: Expr) -> Expr:
-    """The log of the binomial mass at k, when p is k/n."""
-    return _log_peak(k) + _log_peak(n - k) - _log_peak(n)
 
 
 class Bernoulli(Family):
@@ -101,8 +98,7 @@ class Binomial(Family):
         return _up_to(self.n)
 
     def log_pdf(self, x: Expr) -> Expr:
-        n, p = self.values
-        return _log_binomial_peak(x, n) - deviance(x, n * p) - deviance(n - x, n * complement(p))
+        return log_binomial(x, self.n, self.p)
 
     def log_tails(self, x: Expr) -> Tails:
         return log_beta_tails(self.n - x, x + 1, complement(self.p), self.p)
@@ -168,9 +164,12 @@ class BetaBinomial(Family):
         p, q = (a + x) / (a + b + n), (b + (n - x)) / (a + b + n)
         prior = a * deviance(1, p * ((a + b) / a)) + b * deviance(1, q * ((a + b) / b))
         peaks = log_beta_peak(a, b) - log_beta_peak(a + x, b + (n - x))
-        return (
-            _log_binomial_peak(x, n) - deviance(x, n * p) - deviance(n - x, n * q) - prior + peaks
-        )
+        binomial = binomial_peak(x, n - x) - deviance(x, n * p) - deviance(n - x, n * q)
+        return binomial - prior + peaks
+
+    def mass_ratio(self, x: Expr) -> Expr:
+        n, a, b = self.values
+        return (n - x) / (x + 1) * ((a + x) / (b + (n - x - 1)))
 
     def mean(self) -> Expr:
         return self.n * self.a / (self.a + self.b)

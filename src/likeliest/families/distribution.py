@@ -91,6 +91,10 @@ class Distribution(ABC):
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         """Guesses from the data, the likeliest first. Each keeps all of x in the support."""
 
+    def mass_ratio(self, x: Expr) -> Expr | None:
+        """P(X = x + 1)/P(X = x). Where tails are sums of masses, it makes them much faster."""
+        return None
+
     def log_cdf(self, x: Expr) -> Expr:
         """log P(X <= x), for x in the support and below its top."""
         return self._tails(x)[0]

@@ -16,7 +16,7 @@ from ..expression import (
 )
 from ..special import (
     expm1_ratio,
-    log1p_ratio,
+    log1p_over,
     loggamma,
 )
 from .distribution import Irregularity, Start, Tails
@@ -46,13 +46,8 @@ def _tail_shape() -> Domain:
     return Domain(typical=(-0.4, 0.8), search_above=-1)
 
 
-def _straightened(z: Expr, shape: Expr) -> Expr:
-    """log(1 + shape*z)/shape, which takes a family to its member of shape 0."""
-    return z * log1p_ratio(shape * z)
-
-
 def _bent(y: Expr, shape: Expr) -> Expr:
-    """The inverse of `_straightened`."""
+    """The inverse of `log1p_over`, which takes a family to its member of shape 0."""
     return where(abs(y) < INFINITY, y * expm1_ratio(shape * y), where(shape * y < 0, -1 / shape, y))
 
 
@@ -105,11 +100,11 @@ class Gev(Family):
         return Support(where(self.shape > 0, end, -math.inf), where(self.shape < 0, end, math.inf))
 
     def log_pdf(self, x: Expr) -> Expr:
-        y = _straightened((x - self.loc) / self.scale, self.shape)
+        y = log1p_over((x - self.loc) / self.scale, self.shape)
         return -(1 + self.shape) * y - exp(-y) - log(self.scale)
 
     def log_tails(self, x: Expr) -> Tails:
-        return Gumbel(0, 1).log_tails(_straightened((x - self.loc) / self.scale, self.shape))
+        return Gumbel(0, 1).log_tails(log1p_over((x - self.loc) / self.scale, self.shape))
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         return self.loc + self.scale * _bent(Gumbel(0, 1).quantile(p, q), self.shape)
@@ -168,7 +163,7 @@ class Gpd(Family):
         return (1 + self.shape) * self.log_sf(x) - log(self.scale)
 
     def log_sf(self, x: Expr) -> Expr:
-        return -_straightened(x / self.scale, self.shape)
+        return -log1p_over(x / self.scale, self.shape)
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         return self.scale * _bent(hazard_at(p, q), self.shape)
@@ -182,7 +177,7 @@ class Gpd(Family):
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         def best_at(ratio: Expr) -> Start:
             # Given shape/scale, the maximum has a closed form.
-            scale = sample.mean(_straightened(x, ratio))
+            scale = sample.mean(log1p_over(x, ratio))
             scale = where(ratio * scale < -0.8, -0.8 / ratio, scale)
             return {"scale": scale, "shape": ratio * scale}
 

@@ -2,10 +2,29 @@
 
 import math
 
-from ..expression import ONE, Expr, exp, log, log1p, maximum, minimum, polynomial, sqrt, where
-from ..special import deviance, expm1_ratio, log1mexp, log1p_ratio, loggamma, stirling_error
-from .distribution import Irregularity, Tails
-from .numerical import from_tail
+from ..expression import (
+    ONE,
+    Expr,
+    exp,
+    expm1,
+    log,
+    log1p,
+    maximum,
+    polynomial,
+    primitive,
+    sqrt,
+    where,
+)
+from ..special import (
+    VANISHING,
+    deviance,
+    expm1_ratio,
+    log1mexp,
+    log1p_ratio,
+    loggamma,
+    stirling_error,
+)
+from .distribution import Irregularity
 from .sample import Sample
 
 EULER = 0.5772156649015329
@@ -23,14 +42,20 @@ def mirrored(condition: Expr, x: Expr) -> Expr:
     return where(condition, -x, x)
 
 
-def from_smaller(lower: Expr, upper: Expr) -> Tails:
-    """Both tails from two formulas, each of which is accurate only while it is small."""
-    return from_tail(lower < upper, where(lower < upper, lower, upper))
+@primitive(
+    lambda slope, h: [where(slope > 0, slope * (1 - slope - exp(h)), 0)],
+    textbook=lambda h: exp(h) / (exp(exp(h)) - 1),
+)
+def _log_failed_slope(log_hazard: Expr) -> Expr:
+    hazard = exp(log_hazard)
+    usual = where(-hazard < VANISHING, 0, -hazard * exp(-hazard) / expm1(-hazard))
+    return where(log_hazard < -20, 1 - hazard / 2, usual)
 
 
+@primitive(lambda _, h: [_log_failed_slope(h)], textbook=lambda h: log(1 - exp(-exp(h))))
 def log_failed(log_hazard: Expr) -> Expr:
     """log(1 - exp(-H)) from log H, even where H is out of the range of floats."""
-    hazard = exp(minimum(log_hazard, 7))
+    hazard = exp(log_hazard)
     return where(log_hazard < -20, log_hazard - hazard / 2, log1mexp(-hazard))
 
 
@@ -42,12 +67,6 @@ def hazard_at(p: Expr, q: Expr) -> Expr:
 def log_gamma_density(shape: Expr, y: Expr) -> Expr:
     """The log-density of log Y at y, where Y is a gamma of scale 1."""
     return -deviance(shape, y) - stirling_error(shape) + log(shape) / 2 - LOG_ROOT_TAU
-
-
-def log_beta_peak(a: Expr, b: Expr) -> Expr:
-    """The log-density of a beta's log-odds at its mode."""
-    errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
-    return errors + log(a * (b / (a + b))) / 2 - LOG_ROOT_TAU
 
 
 def guess_gumbel(y: Expr, sample: Sample) -> tuple[Expr, Expr]:

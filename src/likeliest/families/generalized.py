@@ -18,17 +18,19 @@ from ..expression import (
     maximum,
     minimum,
     polynomial,
+    primitive,
     sqrt,
     where,
 )
 from ..special import (
     expm1_excess,
-    expm1_ratio,
+    gamma_mills_ratio,
+    is_nearly_normal,
     log1p_ratio,
     log_gamma_tails,
-    log_integral,
     loggamma,
     stirling_error,
+    when,
 )
 from .distribution import Edge, Irregularity, Size, Start, Tails
 from .domains import POSITIVE, Support, positive, real
@@ -77,6 +79,16 @@ def _error(q: Expr) -> Expr:
     return where(abs(q) < 0.2, series, stirling_error(1 / q**2))
 
 
+@primitive(textbook=lambda q, w: w**2 * expm1_excess(q * w))
+def _fall(q: Expr, w: Expr) -> Expr:
+    plain = (expm1(q * w) - q * w) * (1 / q**2)
+    return when(abs(q) < 0.05, lambda w: w**2 * expm1_excess(q * w), plain, w)
+
+
+def _log_standard(q: Expr, w: Expr) -> Expr:
+    return -_fall(q, w) - _error(q) - LOG_ROOT_TAU
+
+
 class GeneralizedGamma(Family):
     """Prentice's form: lognormal at q = 0, Weibull at q = 1 and gamma at q = sigma."""
 
@@ -88,25 +100,24 @@ class GeneralizedGamma(Family):
     scanned = ("q",)
     in_r = "flexsurv::dgengamma(x, mu, sigma, q)"
 
-    def _log_standard(self, w: Expr) -> Expr:
-        return -(w**2) * expm1_excess(self.q * w) - _error(self.q) - LOG_ROOT_TAU
-
     def log_pdf(self, x: Expr) -> Expr:
-        return self._log_standard((log(x) - self.mu) / self.sigma) - log(self.sigma) - log(x)
+        w = (log(x) - self.mu) / self.sigma
+        return _log_standard(self.q, w) - log(self.sigma) - log(x)
 
     def log_tails(self, x: Expr) -> Tails:
         q, w = self.q, (log(x) - self.mu) / self.sigma
         # Near q = 0 the gamma's shape is huge, and derivatives through it cancel.
-        near = abs(q) < 0.1
-        width, end = 1 / (1 + abs(w * expm1_ratio(q * w))), where(w < 0, -math.inf, math.inf)
-        integral = log_integral(self._log_standard, w, end, width, needed=near)
-        shape = where(near, 1, 1 / q**2)
+        near = is_nearly_normal(q, w)
+        ratio = when(near, lambda w: gamma_mills_ratio(w, q, w, where(w < 0, -1, 1)), 1, w)
+        shape = 1 / q**2
         log_y = log(shape) + q * w
-        below, above = log_gamma_tails(shape, exp(maximum(log_y, -50)))
+        below, above = log_gamma_tails(shape, where(near, 0, exp(maximum(log_y, -50))))
         below = where(log_y < -50, shape * log_y - loggamma(shape + 1), below)
         short = (below < above) | (log_y < -50)
         is_lower = where(near, w < 0, equal(short, q > 0))
-        return from_tail(is_lower, where(near, integral, where(short, below, above)))
+        return from_tail(
+            is_lower, where(near, _log_standard(q, w) + log(ratio), where(short, below, above))
+        )
 
     def bulk(self) -> tuple[Expr, Expr]:
         return exp(self.mu), exp(self.mu) * self.sigma

@@ -20,7 +20,7 @@ from ..expression import (
     symbol,
     where,
 )
-from ..special import invert, log1mexp, log_integral, log_sum, logaddexp
+from ..special import invert, log1mexp, log_integral, log_sum, logaddexp, sum_of_products
 
 if TYPE_CHECKING:
     from .distribution import Distribution, Tails
@@ -41,7 +41,8 @@ def log_tails(distribution: Distribution, x: Expr) -> Tails:
     """From the tail in which the density falls away from x, unless that is nearly everything."""
     log_pdf, extent = distribution.log_pdf, distribution.extent
     if distribution.discrete:
-        rising = log_pdf(x) < log_pdf(x + 1)
+        ratio = distribution.mass_ratio(x)
+        rising = log_pdf(x) < log_pdf(x + 1) if ratio is None else ratio > 1
     else:
         rising, width = _lie(distribution, x)
 
@@ -49,7 +50,7 @@ def log_tails(distribution: Distribution, x: Expr) -> Tails:
         end = where(lower, extent.low, extent.high)
         if distribution.discrete:
             end = where(x + 1 > x, end, x)  # floats this large cannot count
-            return log_sum(log_pdf, where(lower, x, x + 1), end, where(lower, -1, 1))
+            return _log_masses(distribution, where(lower, x, x + 1), end, lower)
         return log_integral(log_pdf, x, end, width)
 
     def step(_: Expr, lower: Expr, __: Expr) -> list[Expr]:
@@ -59,6 +60,23 @@ def log_tails(distribution: Distribution, x: Expr) -> Tails:
         return (k < 2) & (found > -0.01) & extent.holds(x)
 
     return from_tail(*loop([~rising, 0], step, proceed))
+
+
+def _log_masses(distribution: Distribution, first: Expr, last: Expr, downward: Expr) -> Expr:
+    if distribution.mass_ratio(first) is None:
+        return log_sum(distribution.log_pdf, first, last, where(downward, -1, 1))
+    return distribution.log_pdf(first) + log(relative_masses(distribution, first, last, downward))
+
+
+def relative_masses(distribution: Distribution, first: Expr, last: Expr, downward: Expr) -> Expr:
+    """The sum of the masses from `first` to `last`, over the first, from their ratios."""
+
+    def ratio(k: Expr) -> Expr:
+        upward = distribution.mass_ratio(where(downward, first - 1 - k, first + k))
+        assert upward is not None
+        return where(downward, 1 / upward, upward)
+
+    return sum_of_products(ratio, where(downward, first - last, last - first))
 
 
 def _lie(distribution: Distribution, x: Expr) -> tuple[Expr, Expr]:

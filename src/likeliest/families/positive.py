@@ -11,6 +11,7 @@ from ..expression import (
     exp,
     expm1,
     log,
+    log1p,
     polynomial,
     sqrt,
     where,
@@ -21,6 +22,7 @@ from ..special import (
     log_gamma_tails,
     log_normal_cdf,
     normal_quantile,
+    when,
 )
 from .distribution import Edge, Size, Start, Tails
 from .domains import FROM_ZERO, POSITIVE, positive, real
@@ -28,7 +30,6 @@ from .family import Family, InScipy
 from .forms import (
     LOG_2,
     LOG_ROOT_TAU,
-    from_smaller,
     guess_gamma,
     hazard_at,
     log_gamma_density,
@@ -257,9 +258,10 @@ class HalfNormal(Family):
     def log_pdf(self, x: Expr) -> Expr:
         return Normal(0, self.sigma).log_pdf(x) + LOG_2
 
-    def log_tails(self, x: Expr) -> Tails:
+    def log_sf(self, x: Expr) -> Expr:
         z = x / self.sigma
-        return from_smaller(log(erf(z / math.sqrt(2))), log_normal_cdf(-z) + LOG_2)
+        usual = log_normal_cdf(-z) + LOG_2  # which cancels next to 0
+        return when(z < 0.002, lambda z: log1p(-erf(z / math.sqrt(2))), usual, z)
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         u = math.sqrt(math.pi / 2) * p

@@ -9,8 +9,10 @@ from ..expression import (
     Expr,
     exp,
     expm1,
+    floor,
     lift,
     log,
+    loop,
     maximum,
     minimum,
     nearest_whole,
@@ -25,8 +27,11 @@ from ..special import (
     log_gamma_tails,
     log_i0e,
     log_integral,
+    log_marcum_tail,
     logaddexp,
     sin,
+    solves,
+    when,
 )
 from .distribution import Edge, Size, Start, Tails
 from .domains import POSITIVE, Domain, Support, positive
@@ -92,6 +97,10 @@ class Rice(Family):
         nu, sigma = self.values
         bessel = log_i0e(nu / sigma * (x / sigma))
         return -0.5 * ((x - nu) / sigma) ** 2 + bessel + log(x) - 2 * log(sigma)
+
+    def log_tails(self, x: Expr) -> Tails:
+        nu, sigma = self.values
+        return from_tail(*log_marcum_tail(nu / sigma, x / sigma, (x - nu) / sigma))
 
     def _standard_mean(self) -> Expr:
         t = (self.nu / self.sigma) ** 2 / 4
@@ -169,6 +178,26 @@ class Nakagami(Family):
         return "nakagami", values[:1], {"scale": math.sqrt(values[1])}
 
 
+#: Up to this concentration, tails of an angle come from a Fourier series.
+_FOURIER = 1000
+
+
+@solves(lambda _, kappa, angle: exp(VonMises(0, kappa).log_pdf(angle)) - 1 / math.tau, shapes=1)
+def _waves(kappa: Expr, angle: Expr) -> Expr:
+    """Σ I_j(kappa)/I0(kappa) sin(j*angle)/(πj), by Clenshaw's recurrence."""
+    last = where(kappa < _FOURIER, floor(9 + 8.5 * sqrt(kappa)), 0)
+
+    def step(k: Expr, ratio: Expr, current: Expr, higher: Expr) -> list[Expr]:
+        ratio = kappa / (2 * (last - k) + kappa * ratio)
+        return [
+            ratio,
+            ratio * (1 / (last - k) + 2 * cos(angle) * current - higher),
+            ratio * current,
+        ]
+
+    return loop([0, 0, 0], step, lambda k, *_: k < last)[1] * sin(angle) * (1 / math.pi)
+
+
 class VonMises(Family):
     """Angles in radians around the direction `mu`, closer to it the larger `kappa` is."""
 
@@ -185,10 +214,17 @@ class VonMises(Family):
         return self.mu - math.tau * nearest_whole(self.mu / math.tau)
 
     def log_tails(self, x: Expr) -> Tails:
-        # Mirrored so that x is below the mode. Going down from x, the density falls as far as
-        # the point opposite the mode, and then rises again.
-        lower = x < self._mode()
-        x, mode = mirrored(~lower, x), mirrored(~lower, self._mode())
+        mode, kappa = self._mode(), self.kappa
+        here, first = (_waves(each - mode, kappa, each - mode) for each in (x, lift(-math.pi)))
+        # The series is good to a rounding of 1, which is not enough for a small tail.
+        lower = x < mode
+        tail = (math.pi + mirrored(~lower, x)) * (1 / math.tau) + mirrored(~lower, here - first)
+        slow = (tail < 1e-4) | (tail > 1 - 1e-4) | (kappa >= _FOURIER)
+        mirror = mirrored(~lower, x), mirrored(~lower, mode)
+        return from_tail(lower, when(slow, self._log_below, log(tail), *mirror))
+
+    def _log_below(self, x: Expr, mode: Expr) -> Expr:
+        """Going down from x, the density falls to the point opposite the mode, and then rises."""
 
         def falling(start: Expr, end: Expr, needed: Expr) -> Expr:
             width = 1 / (1 + sqrt(self.kappa) + self.kappa * abs(sin(start - mode)))
@@ -197,7 +233,7 @@ class VonMises(Family):
         first, opposite = lift(-math.pi), mode - math.pi
         near = falling(x, maximum(first, opposite), x > opposite)
         far = falling(first, minimum(x, opposite), opposite > first)
-        return from_tail(lower, logaddexp(near, far))
+        return logaddexp(near, far)
 
     def bulk(self) -> tuple[Expr, Expr]:
         return self._mode(), 1 / sqrt(1 + self.kappa)

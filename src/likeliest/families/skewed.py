@@ -16,9 +16,8 @@ from ..expression import (
 )
 from ..special import (
     erf,
-    log1mexp,
-    log_integral,
     log_normal_cdf,
+    log_owen_complement,
 )
 from .distribution import Edge, Irregularity, Size, Start, Tails
 from .domains import Support, positive, real
@@ -26,9 +25,9 @@ from .family import Family, InScipy
 from .forms import (
     LOG_2,
     attained,
-    from_smaller,
     mirrored,
 )
+from .numerical import from_tail
 from .positive import HalfNormal
 from .real import Normal
 from .sample import Sample
@@ -102,14 +101,13 @@ class SkewNormal(Family):
         # Mirrored to lean right, every tail follows from the short one, which is smooth.
         flip = self.shape < 0
         shape, z = mirrored(flip, self.shape), mirrored(flip, (x - self.loc) / self.scale)
-        size, steepness = mirrored(z < 0, z), 1 + shape**2
-        width = 1 / (steepness * size + sqrt(steepness))
-        short = log_integral(SkewNormal(0, 1, shape).log_pdf, -size, -math.inf, width)
-        half = log_normal_cdf(-size) + LOG_2
-        lower, upper = from_smaller(
-            where(z < 0, short, log(erf(size / math.sqrt(2)) + exp(short))),
-            where(z < 0, -LOG_2 / 2, half + log1mexp(short - half)),
-        )
+        size = mirrored(z < 0, z)
+        short, half = log_owen_complement(size, shape), log_normal_cdf(-size) + LOG_2
+        # The lower tail is the smaller one up to a point between 0 and the half normal's median.
+        central = erf(size / math.sqrt(2)) + exp(short)
+        is_lower = (z < 0) | (central < 0.5)
+        tail = where(is_lower, 0, half) + log(where(is_lower, central, 1 - exp(short - half)))
+        lower, upper = from_tail(is_lower, where(z < 0, short, tail))
         return where(flip, upper, lower), where(flip, lower, upper)
 
     def _lean(self) -> Expr:

@@ -33,7 +33,7 @@ def _far_shortfall(x: Expr) -> Expr:
     return t * (0.5 + t * series(t, _FAR_SLOPE) / series(t, _FAR))
 
 
-@primitive(lambda _, x: [_log_i0e_slope(x)])
+@primitive(lambda _, x: [log_i0e_slope(x)])
 def log_i0e(x: Expr) -> Expr:
     """log I0(x) - |x|."""
     near, t = abs(x) < _LARGE, 1 / abs(x)
@@ -42,7 +42,7 @@ def log_i0e(x: Expr) -> Expr:
 
 
 @primitive(textbook=lambda x: bessel_ratio(x) - _side(x))
-def _log_i0e_slope(x: Expr) -> Expr:
+def log_i0e_slope(x: Expr) -> Expr:
     return where(abs(x) < _LARGE, _near_ratio(x) - _side(x), -_side(x) * _far_shortfall(x))
 
 

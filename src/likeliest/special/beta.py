@@ -10,6 +10,7 @@ from ..expression import (
     sqrt,
     where,
 )
+from .equations import solves
 from .gamma import binomial_peak, deviance_from_gap
 from .logs import expm1_excess, log1mexp, log1p_ratio
 from .quadrature import COARSE, log_integral
@@ -52,14 +53,26 @@ def _log_tail(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
         mean = (a + b) * share
         front -= deviance_from_gap(shape, mean, own_gap, -log(mean / shape))
     slow, below = _is_slow(a, b, gap), _is_below(a, b, x, y)
-    sides = (a, b), (b, a), (x, y), (y, x), (gap, -gap), (b / (a + b), a / (a + b))
-    a, b, x, y, gap, factor = (where(below, *side) for side in sides)
-    ratio = log(factor * _fraction(a, b, x, gap, ~slow & (x > 0)))
+    fraction = _fraction(log(x) - log(y), a, b, x, y, below, ~slow & (x > 0) & (y > 0))
+    a, b, x, y = _facing(below, a, b, x, y)
+    ratio = log(b / (a + b) * (1 + fraction))
     return where(x <= 0, -math.inf, front + when(slow, _by_quadrature, ratio, a, b, x, y))
 
 
-def _fraction(a: Expr, b: Expr, x: Expr, gap: Expr, needed: Expr) -> Expr:
-    """DiDonato and Morris's continued fraction for I_x(a, b) * a * B(a, b)/(x^a y^b)."""
+def _facing(below: Expr, a: Expr, b: Expr, x: Expr, y: Expr) -> list[Expr]:
+    """The arguments for which the tail to compute is the lower."""
+    return [where(below, *sides) for sides in ((a, b), (b, a), (x, y), (y, x))]
+
+
+def _fraction_slope(f: Expr, a: Expr, b: Expr, x: Expr, y: Expr, below: Expr, _: Expr) -> Expr:
+    return (a + b) * where(below, x, -y) - f * (a * y - b * x)
+
+
+@solves(_fraction_slope, shapes=2)
+def _fraction(a: Expr, b: Expr, x: Expr, y: Expr, below: Expr, needed: Expr) -> Expr:
+    """DiDonato and Morris's fraction for I_x(a, b) a B(a, b)/(x^a y^b) - 1, placed by logit(x)."""
+    a, b, x, y = _facing(below, a, b, x, y)
+    gap = a * y - b * x
 
     def level(m: Expr) -> tuple[Expr, Expr, Expr]:
         over, over_next = 1 / (a + (2 * m - 1)), 1 / (a + (2 * m + 1))
@@ -68,7 +81,8 @@ def _fraction(a: Expr, b: Expr, x: Expr, gap: Expr, needed: Expr) -> Expr:
         base = m + m * (b - m) * x * over + (a + m) * over_next * (gap + 1 + m * (2 - x))
         return weight, b - m, base
 
-    return continued_fraction((gap + 1) / (a + 1), level, needed)
+    excess = continued_fraction((gap + 1) / (a + 1), level, needed)
+    return ((a + 1) * excess + (a + b) * x) / (gap + 1)
 
 
 def _by_quadrature(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:

@@ -7,6 +7,7 @@ import math
 
 from ..expression import (
     ONE,
+    ZERO,
     Expr,
     Operand,
     equal,
@@ -128,7 +129,7 @@ def _rough_log_ratio(x: Expr, m: Expr) -> Expr:
 def deviance(x: Expr, m: Expr) -> Expr:
     """x log(x/m) + m - x."""
     # An m that is data is never 0, but may be too small to square.
-    linked = has_link(m) or (m.per_row and not x.per_row)
+    linked = has_link(m) or (m.per_row and not x.per_row and x is not ZERO)
     return _linked_deviance(x, m, log_of(m)) if linked else _deviance(x, m)
 
 
@@ -168,11 +169,21 @@ def _shortfall(x: Expr, m: Expr) -> Expr:
 )
 def binomial_peak(k: Expr, j: Expr) -> Expr:
     """`log_binomial` at its best p, which is k/(k + j)."""
-    errors = stirling_error(k + j) - stirling_error(k) - stirling_error(j)
-    return where(equal(k, 0) | equal(j, 0), 0, errors + 0.5 * log(1 / k + 1 / j) - _HALF_LOG_TAU)
+    return where(equal(k, 0) | equal(j, 0), 0, _peak(k, j, 1 / k + 1 / j))
 
 
-def log_binomial(k: Operand, j: Operand, p: Operand) -> Expr:
-    """The log of the probability of k successes and j failures, which need not be whole."""
-    n = lift(k) + j
-    return binomial_peak(k, j) - deviance(k, n * p) - deviance(j, n * complement(p))
+def log_beta_peak(a: Expr, b: Expr) -> Expr:
+    """The log-density of a beta's log-odds at its mode."""
+    return _peak(a, b, a * (b / (a + b)))
+
+
+def _peak(a: Expr, b: Expr, precision: Expr) -> Expr:
+    """The log of a normal density's peak, with Stirling's errors in 1/B(a, b) put back."""
+    errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
+    return errors + log(precision) / 2 - _HALF_LOG_TAU
+
+
+def log_binomial(k: Operand, n: Operand, p: Operand) -> Expr:
+    """The log of the probability of k successes in n trials, which need not be whole."""
+    n = lift(n)
+    return binomial_peak(k, n - k) - deviance(k, n * p) - deviance(n - k, n * complement(p))

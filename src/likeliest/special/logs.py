@@ -4,6 +4,7 @@
 # mypy: disable-error-code="has-type"
 
 import math
+from functools import cache
 
 from ..expression import (
     Expr,
@@ -19,10 +20,11 @@ from ..expression import (
     sign,
     where,
 )
+from ..expression.tree import RARELY
 from .tools import magnitude, series
 
 #: Below this exp is 0, and so is its product with a derivative that has overflowed.
-_VANISHING = -746
+VANISHING = -746
 _LOG1P_RATIO = tuple((-1) ** j / (j + 1) for j in range(13))
 _EXPM1_RATIO = tuple(1 / math.factorial(j + 1) for j in range(16))
 
@@ -33,7 +35,7 @@ kink = Op("kink", abs, partials=lambda _, x: [sign(x)], textbook=abs, fold=abs)
 @primitive(textbook=lambda d: log(1 - exp(d)))
 def log1mexp(d: Expr) -> Expr:
     """log(1 - exp(d))."""
-    return where(d < _VANISHING, 0, _log1mexp(d))
+    return where(d < VANISHING, 0, _log1mexp(d))
 
 
 @primitive(lambda _, d: [-exp(d) / abs(expm1(d))])
@@ -70,7 +72,7 @@ def log10(x: Expr) -> Expr:
 def logaddexp(a: Expr, b: Expr) -> Expr:
     """log(exp(a) + exp(b)). A side that is -inf adds nothing to the derivatives either."""
     high, low = where(a < b, b, a), where(a < b, a, b)
-    alone = (low - high < _VANISHING) | (abs(low) >= math.inf)
+    alone = (low - high < VANISHING) | (abs(low) >= math.inf)
     return where(alone, high, high + softplus(low - high))
 
 
@@ -83,6 +85,36 @@ def log1p_ratio(u: Expr) -> Expr:
 @primitive(lambda result, _, u: [1 / u, -result * (1 / u)])
 def _over(numerator: Expr, u: Expr) -> Expr:
     return numerator * (1 / u)
+
+
+def log1p_over(z: Expr, c: Expr) -> Expr:
+    """log1p(c*z)/c. Faster than by `log1p_ratio`, but its derivatives by c lose up to 4 digits."""
+    return _log1p_over(0)(z, c)
+
+
+@cache
+def _log1p_over(order: int) -> Op:
+    """The derivative of this order by c."""
+
+    def direct(z: Expr, c: Expr) -> Expr:
+        if not order:
+            return log1p(c * z) * (1 / c)
+        turned = -math.factorial(order - 1) * (-z * (1 / (1 + c * z))) ** order
+        return (turned - order * _log1p_over(order - 1)(z, c)) * (1 / c)
+
+    def body(z: Expr, c: Expr) -> Expr:
+        slopes = tuple(math.perm(j, order) * each for j, each in enumerate(_LOG1P_RATIO))[order:]
+        near = z ** (order + 1) * series(c * z, slopes)
+        return RARELY((abs(c) < 0.01) & (abs(c * z) < 0.04), near, direct(z, c))
+
+    def partials(_: Expr, z: Expr, c: Expr) -> list[Expr]:
+        inverse = 1 / (1 + c * z)
+        by_z = math.factorial(order) * ((-z * inverse) ** order * inverse)
+        return [by_z, _log1p_over(order + 1)(z, c)]
+
+    return Op(
+        "log1p_over", body, partials, direct if order else lambda z, c: z * log1p_ratio(c * z)
+    )
 
 
 @primitive(textbook=lambda u: (exp(u) - 1) / u)

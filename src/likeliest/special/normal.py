@@ -23,6 +23,7 @@ from ..expression import (
     sqrt,
     where,
 )
+from ..expression.tree import RARELY
 from .coefficients import MILLS, QUANTILE
 from .tools import magnitude
 
@@ -103,7 +104,7 @@ def _erfcx_partials(result: Expr, x: Expr) -> list[Expr]:
 @primitive(_erfcx_partials, textbook=lambda x: exp(x**2) * erfc(x))
 def erfcx(x: Expr) -> Expr:
     """exp(x²) * erfc(x)."""
-    return where(x < 0, 2 * _exp_of_square(x, 1) - _far_erfcx(x), _far_erfcx(x))
+    return RARELY(x < 0, 2 * _exp_of_square(x, 1) - _far_erfcx(x), _far_erfcx(x))
 
 
 @primitive(lambda _, x: [(-2 / _ROOT_PI) * _bell(x)], fold=math.erfc)

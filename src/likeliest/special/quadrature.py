@@ -15,13 +15,14 @@ from ..expression import (
     is_finite,
     lift,
     log,
-    log1p,
     loop,
     maximum,
     minimum,
+    primitive,
     where,
 )
-from .logs import logaddexp
+from ..expression.tree import RARELY
+from .logs import VANISHING
 
 #: The range of the rule: from 1e-16 widths to 1e300.
 _FIRST, _LAST = -3.5, 690
@@ -30,20 +31,36 @@ COARSE = 1 / 8
 _MOST_TERMS = 10_000_000
 #: So many terms of 0 at the start mean that all are 0.
 _MOST_ZEROS = 1000
-_NEGLIGIBLE = -40
+_NEGLIGIBLE = 4e-18
 
 
-def _accumulate(log_term: Callable[[Expr], Expr], more: Callable[[Expr], Expr], limit: int) -> Expr:
-    """Add the terms k = 0, 1, ... while there are `more` that matter. NaN past the limit."""
+@primitive(lambda *_: [0, 0])
+def _shrinkage(unit: Expr, raised: Expr) -> Expr:
+    return RARELY(raised > unit, exp(unit - raised), 1)
 
-    def step(k: Expr, total: Expr, previous: Expr, _: Expr) -> list[Expr]:
-        term = log_term(k)
-        total = where(k < limit, logaddexp(total, term), math.nan)
-        faded = (term - total < _NEGLIGIBLE) & (term <= previous)
-        empty = equal(total, -math.inf) & (k >= _MOST_ZEROS)
-        return [total, frozen(term), (total < math.inf) & ~(faded | empty)]
 
-    return loop([-math.inf, -math.inf, 1], step, lambda k, *state: state[-1] & more(k))[0]
+def _accumulate(
+    term: Callable[[Expr], tuple[Expr, Operand]], more: Callable[[Expr], Expr], limit: int
+) -> Expr:
+    """The log of the sum over k = 0, 1, ... while there are `more` that matter. NaN past the limit.
+
+    A term is a logarithm and a factor. They are added in units of an early one, which gives way
+    to a much larger one.
+    """
+
+    def step(k: Expr, total: Expr, unit: Expr, previous: Expr, _: Expr) -> list[Expr]:
+        logarithm, factor = term(k)
+        raised = frozen(where(logarithm > unit + 50, logarithm, unit))
+        # A term of 0 adds nothing to the derivatives either.
+        part = where(logarithm - raised < VANISHING, 0, factor * exp(logarithm - raised))
+        total = where(k < limit, total * _shrinkage(unit, raised) + part, math.nan)
+        faded = (part < _NEGLIGIBLE * total) & (logarithm <= previous)
+        empty = equal(total, 0) & (k >= _MOST_ZEROS)
+        return [total, raised, frozen(logarithm), (total < math.inf) & ~(faded | empty)]
+
+    start = [0, -sys.float_info.max, -math.inf, 1]
+    total, unit, *_ = loop(start, step, lambda k, *state: state[-1] & more(k))
+    return where(equal(total, 0), -math.inf, unit + log(total))
 
 
 def log_integral(
@@ -68,19 +85,19 @@ def log_integral(
     scale = where(bounded, rate * length, frozen(width))
     last_float = frozen(minimum(sys.float_info.epsilon * abs(end) / length, 0.5))
 
-    def log_term(k: Expr) -> Expr:
+    def term(k: Expr) -> tuple[Expr, Expr]:
         s = _FIRST + spacing * k
         reach = exp(s - exp(-s))
         left = exp(-rate * reach)
         from_end = end - (end - start) * maximum(left, last_float)
         inside = where(left < 0.5, from_end, start - (end - start) * expm1(-rate * reach))
         t = where(bounded, inside, start + side * scale * reach)
-        log_weight = s - exp(-s) + log1p(exp(-s)) - rate * reach
+        log_weight = s - exp(-s) - rate * reach
         # Closer to the end than this, the second derivatives of a singularity overflow.
-        return where(left < 1e-150, -math.inf, log_f(t) + log_weight)
+        return where(left < 1e-150, -math.inf, log_f(t) + log_weight), 1 + exp(-s)
 
     empty = equal(start, end)
-    total = _accumulate(log_term, lambda _: needed & ~empty, round((_LAST - _FIRST) / spacing))
+    total = _accumulate(term, lambda _: needed & ~empty, round((_LAST - _FIRST) / spacing))
     return where(needed & ~empty, total + log(spacing * scale), -math.inf)
 
 
@@ -98,5 +115,15 @@ def log_sum(
     """
     steps = (lift(last) - first) / step
     return _accumulate(
-        lambda k: lift(log_f(first + k * step)), lambda k: needed & ~(k > steps), _MOST_TERMS
+        lambda k: (lift(log_f(first + k * step)), 1), lambda k: needed & ~(k > steps), _MOST_TERMS
     )
+
+
+def sum_of_products(ratio: Callable[[Expr], Expr], count: Operand) -> Expr:
+    """1 + r(0) + r(0)r(1) + ..., with up to `count` ratios. It stops early as `log_sum` does."""
+
+    def step(k: Expr, term: Expr, total: Expr) -> list[Expr]:
+        term = term * ratio(k)
+        return [term, where(k < _MOST_TERMS, total + term, math.nan)]
+
+    return loop([1, 1], step, lambda k, term, total: (k < count) & (term > _NEGLIGIBLE * total))[1]

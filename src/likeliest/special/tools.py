@@ -30,7 +30,7 @@ def when(
 def continued_fraction(
     first: Expr, level: Callable[[Expr], tuple[Expr, Expr, Expr]], needed: Expr
 ) -> Expr:
-    """1/(first + w₁g₁/(b₁ + w₂g₂/(b₂ + ...))) with `level(n)` = (w, g, b), by Steed's method.
+    """first/(first + w₁g₁/(b₁ + w₂g₂/(b₂ + ...))) - 1 by Steed's method. `level(n)` is (w, g, b).
 
     Where g is 0 the fraction ends but its derivatives go on, so g does not count for stopping.
     """
@@ -46,8 +46,8 @@ def continued_fraction(
     def proceed(k: Expr, *state: Expr) -> Expr:
         return needed & ((state[-1] > 1e-17) | (k < 2)) & (k < _MOST_LEVELS)
 
-    _, _, total, bound = loop([1 / first, 1, 1, 1], step, proceed)
-    return where(bound > 1e-15, math.nan, total / first)
+    _, _, total, bound = loop([1 / first, 1, 0, 1], step, proceed)
+    return where(bound > 1e-15, math.nan, total)
 
 
 def series(x: Expr, coefficients: tuple[float, ...]) -> Expr:
