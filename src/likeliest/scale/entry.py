@@ -11,7 +11,7 @@ from ..data.table import place_among, place_in_memory
 from ..errors import DataError, FitError, ModelError
 from ..fitting import Solution, fit_table, signals, solve_one
 from ..fitting.entry import Numbers
-from ..fitting.jumps import change_point
+from ..fitting.jumps import change_points
 from ..fitting.request import Request, request_for
 from ..model import Values
 from . import tasks
@@ -70,9 +70,9 @@ def fit_partitions(
 def _without_scans(sample: Sample, request: Request) -> Request:
     """A scan needs every row, so the user has to say which maximum is wanted."""
     likelihood, names = sample.recipe.likelihood, sample.recipe.model.names
-    if (jump := change_point(likelihood.model)) and not request.is_fixed[jump[0]]:
+    if free := [k for k in change_points(likelihood.model) if not request.is_fixed[k]]:
         raise ModelError(
-            f"The search for `{names[jump[0]]}` needs every row in memory, and this data is read "
+            f"The search for `{names[free[0]]}` needs every row in memory, and this data is read "
             "in partitions. Hold it with `fixed`, such as at its fit to a subsample."
         )
     if not signals.scanned(likelihood, request):
