@@ -190,6 +190,14 @@ def test_a_kinked_family_in_bins():
     assert fit.loglik == approx(np.log(shares).sum())
 
 
+def test_a_corner_around_a_factor():
+    fit = lk.fit("decay ~ normal(c + max(0, a[group] + b*t))", DATA)
+    levels = np.array([fit.params[f"a[{k}]"] for k in range(4)])
+    mean = fit.params["c"] + np.maximum(0, levels[GROUP] + fit.params["b"] * T)
+    assert fit.params["sigma"] == approx(np.std(DATA["decay"] - mean))
+    assert fit.loglik > lk.fit("decay ~ normal(a[group] + b*t)", DATA).loglik
+
+
 def test_a_change_point_is_the_best_of_all_gaps():
     y = 2 * (T > 2.5) + np.random.default_rng(0).normal(size=N)
     squares = [k * y[:k].var() + (N - k) * y[k:].var() for k in range(1, N)]

@@ -8,7 +8,7 @@ import numpy as np
 from ..data import as_table
 from ..data.partitions import Partitions
 from ..errors import ModelError
-from ..fitting import fit_table, solve_one
+from ..fitting import fit_table
 from ..scale.sources import opened
 from ..solver import capped
 from .fit import Fit
@@ -44,7 +44,7 @@ def fit(
     if isinstance(model, Likelihood):
         if weights is not None or missing != "error":
             raise ModelError("A `Likelihood` applies its own weights, and drops its own rows.")
-        return Fit(solve_one(model.problem(data, start, fixed)))
+        return Fit(model.solve(data, start, fixed))
     if type(data) is not np.ndarray and type(data) is not dict:  # a small fit takes microseconds
         data = opened(data)
         if isinstance(data, Partitions):

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..data import Table
-from ..errors import ModelError, suggest
-from ..fitting import Problem
+from ..errors import FitError, ModelError, suggest
+from ..fitting import Solution, solve_one
 from ..fitting.problem import pose
 from ..fitting.request import request_for
 from ..likelihood.function import FunctionLikelihood
@@ -41,9 +41,9 @@ class Likelihood:
             if not isinstance(ends, Sized) or len(ends) != 2:
                 raise ModelError(f"The bounds of `{name}` must be a pair, (low, high).")
 
-    def problem(
+    def solve(
         self, data: Any, start: Mapping[str, float] | None, fixed: Mapping[str, float] | None
-    ) -> Problem:
+    ) -> Solution:
         bounds = {
             name: (-math.inf if low is None else low, math.inf if high is None else high)
             for name, (low, high) in (self.bounds or {}).items()
@@ -53,7 +53,13 @@ class Likelihood:
             lambda params: self.function(params, data), name, list(self.start), bounds
         )
         request = request_for(likelihood.model, {**self.start, **(start or {})}, fixed)
-        return pose(likelihood, request, Table({}, _size(data)), None)
+        solution = solve_one(pose(likelihood, request, Table({}, _size(data)), None))
+        if likelihood.differences.has_corner(solution.theta, ~request.is_fixed):
+            raise FitError(
+                "No maximum was verified: the log-likelihood has a corner or is noisy there, so "
+                "its numerical derivatives do not hold. As model text, `abs` and `max` are exact."
+            )
+        return solution
 
 
 def _size(data: Any) -> int:

@@ -57,6 +57,10 @@ class Table:
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self._columns, self.rows, self.bare, self._place, self.notes)
 
+    def __getitem__(self, name: str) -> np.ndarray:
+        """A column's values, numbers or labels."""
+        return self.numbers(name) if name in self.numeric_names else values_of(self._column(name))
+
     def numbers(self, name: str) -> np.ndarray:
         """The column as contiguous float64, NaN where missing. Do not write to it."""
         column = self._columns.get(name)

@@ -6,10 +6,11 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import listing
-from ..expression import walk
+from ..expression import Expr, walk
 from ..kernel import Floats, Program
 from ..model import Model
 from .climbs import packed, unpacked
+from .problem import Problem
 from .solutions import Solutions, Verdict
 
 
@@ -37,30 +38,31 @@ def transform(
 
 
 @lru_cache(maxsize=128)
-def _irregular_program(model: Model) -> tuple[Program, list[int]] | None:
-    conditions = [each.when for each in model.distribution.irregularities()]
-    if not conditions or any(each.per_row for each in conditions):
-        return None
-    read = [leaf for leaf in walk(conditions) if leaf in model.positions]
-    return Program(conditions, read, []), [model.positions[leaf] for leaf in read]
+def _conditions(model: Model) -> list[Expr]:
+    return [each.when for each in model.distribution.irregularities()]
+
+
+@lru_cache(maxsize=128)
+def _condition_program(model: Model) -> tuple[Program, list[int]]:
+    read = [leaf for leaf in walk(_conditions(model)) if leaf in model.positions]
+    return Program(_conditions(model), read, []), [model.positions[leaf] for leaf in read]
+
+
+def _irregular(problem: Problem, theta: Floats) -> np.ndarray:
+    """By sample and irregularity: whether it holds in any row."""
+    conditions = _conditions(problem.model)
+    if any(each.per_row for each in conditions):
+        by_row = (problem.alone(k).values.formulas(conditions, own) for k, own in enumerate(theta))
+        return np.array([each.any(axis=1) for each in by_row])
+    program, read = _condition_program(problem.model)
+    return problem.rows.run(program, theta[:, read]) > 0
 
 
 def mark_irregular(solutions: Solutions) -> None:
     problem, model = solutions.problem, solutions.problem.model
-    if compiled := _irregular_program(model):
-        program, read = compiled
-        flags = problem.rows.run(program, solutions.theta[:, read]) > 0
-    elif (
-        conditions := [each.when for each in model.distribution.irregularities()]
-        if model.covariates
-        else []
-    ):
-        flags = np.array([
-            problem.alone(k).values.formulas(conditions, theta).any(axis=1)
-            for k, theta in enumerate(solutions.theta)
-        ])  # fmt: skip
-    else:
+    if not _conditions(model):
         return
+    flags = _irregular(problem, solutions.theta)
     if not np.count_nonzero(flags):
         return
     for kind, flagged in enumerate(flags.T):

@@ -3,11 +3,13 @@
 import numpy as np
 
 from ..errors import DataError, Error, FitError, listing
-from ..expression import ONE, is_finite
+from ..expression import INFINITY, ONE, is_finite
+from ..families import Support
 from ..kernel import Floats
 from ..likelihood.function import Opaque
-from ..likelihood.row import row_is_valid
+from ..likelihood.row import attained_ends, row_is_valid
 from ..model.checks import first_fault
+from ..model.leaves import is_unknown
 from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT, RAN_OFF, STALLED
 from .climbs import Climbs
@@ -50,6 +52,10 @@ def hopeless(problem: Problem) -> Error | None:
     x, censored, *ends = problem.values.formulas(formulas)[:, problem.counted]
     if censored.all() and (np.isinf(ends[0]).all() or np.isinf(ends[1]).all()):
         return FitError("Every row is censored on the same side, so the likelihood has no maximum.")
+    if response.kind == "interval" and not model.covariates and ends[0].max() < ends[1].min():
+        return FitError("All the intervals share a point, so the likelihood has no maximum.")
+    if isinstance(model.family, Mixture) and any(map(attained_ends, model.family.parts)):
+        return FitError("An end of a component's support cannot be estimated. Give it as a number.")
     if len(x) == 1 and problem.sizes[0] <= 1:
         return FitError("A single value is too few for this model: its likelihood has no maximum.")
     size = abs(x).max()
@@ -72,20 +78,30 @@ def explain(problem: Problem, climbs: Climbs) -> Error:
         return _infeasible(problem)
     theta, free = climbs.stray[0], problem.lower[0] < problem.upper[0]
     drift, point = _drift(problem, theta, free), _point(problem, theta, free)
-    if separation := _separation(problem, theta):
+    if ending != STALLED and (separation := _separation(problem, theta)):
         return FitError(f"{separation}, so the likelihood has no maximum{drift}.")
     if is_exact_fit(problem, theta):
         return FitError(
             "The model fits the data exactly, so the likelihood grows without limit as the noise "
             "goes to 0."
         )
-    if isinstance(model.family, Mixture) and ending in (FLAT, RAN_OFF):
+    if (
+        isinstance(model.family, Mixture)
+        and ending in (FLAT, RAN_OFF)
+        and not _collapses(problem, theta)
+    ):
         return FitError(
             f"The mixture is not identifiable: components coincide or vanish, at {point}. The data "
             "support fewer components."
         )
     if reason := model.distribution.unbounded:
-        return FitError(f"No maximum was found: {reason}, and these data have none.")
+        went = f" The likelihood kept rising{drift}." if drift else ""
+        return FitError(f"No maximum was found: {reason}.{went}")
+    if isinstance(model.distribution, Opaque) and not drift:
+        return FitError(
+            f"No maximum was verified: at {point}, the log-likelihood has a corner, or is flat in "
+            "some direction, as when parameters are not identifiable."
+        )
     if ending == STALLED and not drift:
         return FitError(
             "No maximum was verified: the search stopped against a corner, a jump or the edge of "
@@ -95,6 +111,14 @@ def explain(problem: Problem, climbs: Climbs) -> Error:
         return FitError(f"The likelihood has no maximum: it keeps rising{drift}.")
     state = "is flat in some direction" if ending == FLAT else "was still rising"
     return FitError(f"No maximum was verified: the likelihood {state} at {point}. Try a `start`.")
+
+
+def _collapses(problem: Problem, theta: Floats) -> bool:
+    """Whether some row's density is far beyond what the spread of the data allows."""
+    rows, x = problem.values.formulas(
+        [row_loglik(problem.model), problem.model.response.typical], theta
+    )
+    return not problem.model.distribution.discrete and bool(rows.max() + np.log(np.ptp(x)) > 15)
 
 
 def _separation(problem: Problem, theta: Floats) -> str | None:
@@ -140,13 +164,19 @@ def _infeasible(problem: Problem) -> Error:
         return DataError(f"Within its bounds, `{name}` leaves some values outside the support.")
     theta = np.where(fixed, problem.lower[0], problem.starts[0, 0])
     support, response = model.family.support, model.response
-    inside = ONE if model.noise else response.is_censored | support.holds(response.recorded)
+    x, held = response.recorded, {leaf for leaf, k in model.positions.items() if fixed[k]}
+    # The ends of the support that no free parameter moves.
+    low, high = (
+        end if all(leaf in held or not is_unknown(leaf) for leaf in end.inputs) else open_end
+        for end, open_end in ((support.low, -INFINITY), (support.high, INFINITY))
+    )
+    settled = Support(low, high, support.includes_low, support.includes_high)
+    inside = ONE if model.noise else response.is_censored | settled.holds(x)
     sound = is_finite(row_loglik(model)) & row_is_valid(model) & inside
     outside, bad = (problem.values.formulas([inside, sound], theta) == 0) & problem.counted
+    bad = outside if outside.any() else bad
     place = problem.table.place(int(bad.argmax())) if bad.any() else "the whole sample"
-    ends = support.low.inputs | support.high.inputs
-    is_settled = all(fixed[k] for leaf, k in model.positions.items() if leaf in ends)
-    if fixed.all() or (outside.any() and is_settled):
+    if fixed.all() or outside.any():
         return DataError(
             f"With the fixed values, {listing(model.columns[:1])} in {place} is outside the "
             "support, or has likelihood 0."

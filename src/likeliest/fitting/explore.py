@@ -12,6 +12,7 @@ from .climbs import Climbs, margin
 from .mixtures import climb_mixture, mixture_starts
 from .problem import Problem, wants_pilot
 from .scatter import scattered_starts
+from .slopes import subset_starts, turning_slopes, turning_starts
 from .smoothing import ascend
 from .windows import cluster_starts
 
@@ -38,7 +39,11 @@ def explore(problem: Problem) -> Climbs:
         if (starts := _pilot_maxima(problem)).size and (climbs := ascend(problem, starts)).found[0]:
             return climbs
         problem = problem.with_starts()
-    if not likelihood.is_curved and problem.model.distribution.single_peak:
+        if problem.model.distribution.unbounded and not isinstance(problem.model.family, Mixture):
+            return ascend(problem, steps=_DIRECT_STEPS)  # the way to infinity is long
+    if problem.model.distribution.single_peak and not (
+        likelihood.is_curved or turning_slopes(problem.model)
+    ):
         return ascend(problem)
     if isinstance(family := problem.model.family, Mixture):
         return _search(problem, climb_mixture(problem, family), request.is_unknown)
@@ -78,6 +83,16 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
         few = everyone if problem.request.fixes_any else everyone[problem.sizes <= _FEW_ROWS]
         if len(few):
             yield _Round(few, cluster_starts(problem.select(few)), problem.likelihood.scanned)
+        if (
+            model.covariates
+            and problem.has_all_rows
+            and (through := subset_starts(problem)) is not None
+        ):
+            yield _Round(everyone, through, None)
+    for position in filter(unknown.__getitem__, turning_slopes(model)):
+        slopes = np.isin(np.arange(len(unknown)), list(turning_slopes(model)))
+        best = np.where(slopes, climbs.highest, problem.starts[:, 0])
+        yield _Round(everyone, turning_starts(problem, position, best), slopes)
     drawn = unknown if model.is_custom else drawn
     if not np.count_nonzero(drawn):
         return
@@ -118,22 +133,33 @@ def _pilot_maxima(problem: Problem) -> Floats:
     found = Climbs(np.array(ends), pilot.likelihood.width)
     heights = found.loglik.tolist()
     first, *others = sorted(range(len(heights)), key=lambda k: -heights[k])
-    kept = [first]
+    kept, reach = [first], _PILOT_REACH + 4 * _extremes(problem)
     for k in others:
-        if heights[first] - _PILOT_REACH < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
+        if heights[first] - reach < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
             kept.append(k)
     return found.theta[kept][None]
 
 
+def _extremes(problem: Problem) -> int:
+    """How many of the lowest and of the highest values a pilot needs.
+
+    A support that moves must hold them all, and a few far values may be a component.
+    """
+    return 8 if isinstance(problem.model.family, Mixture) else int(problem.model.has_moving_support)
+
+
 def _pilot_rows(problem: Problem) -> np.ndarray:
-    """Rows spread evenly but in no regular pattern. A support that moves needs the extremes too."""
+    """Rows spread evenly but in no regular pattern, and the extremes."""
     size = problem.rows.length
     count = max(size // 16, 600, 50 * problem.likelihood.width)
     steps = np.arange(count, dtype=float)
     jitter = steps * 0.6180339887498949
     rows = ((steps + jitter - np.floor(jitter)) * (size / count)).astype(np.int64)
-    if problem.model.has_moving_support:
-        first, last = problem.rows.spans[0]
-        x = problem.values.column(problem.model.response.typical)[first:last]
-        rows = np.append(rows, [x.argmin(), x.argmax()])
-    return rows
+    if not (extremes := _extremes(problem)):
+        return rows
+    first, last = problem.rows.spans[0]
+    x = problem.values.column(problem.model.response.typical)[first:last]
+    if extremes == 1:
+        return np.append(rows, [x.argmin(), x.argmax()])
+    order = np.argpartition(x, [extremes, -extremes])
+    return np.union1d(rows, [order[:extremes], order[-extremes:]])

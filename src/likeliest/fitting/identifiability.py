@@ -5,6 +5,7 @@ import numpy as np
 from ..errors import FitError, listing
 from ..kernel import Floats
 from ..likelihood.row import has_barrier
+from ..model.leaves import is_factor
 from ..model.wrappers import Mixture
 from .problem import Problem
 from .scatter import perturbed_starts
@@ -26,7 +27,9 @@ def unidentified(problem: Problem) -> FitError | None:
         return None
     involved = free[np.min(directions, axis=0) > 1e-5]
     names = listing(problem.model.names[k] for k in involved)
-    if problem.sizes[0] < len(free):
+    if problem.model.factors and (thin := _thin_level(problem, involved)):
+        cause = f"the level of `{thin}` has too few rows, so the data cannot tell {names} apart"
+    elif problem.sizes[0] < len(free):
         cause = f"{problem.sizes[0]:g} rows are too few for {len(free)} parameters"
     elif len(involved) == 1:
         cause = f"a small change in {names} changes the likelihood of no row"
@@ -37,6 +40,19 @@ def unidentified(problem: Problem) -> FitError | None:
     return FitError(
         f"The parameters are not identifiable: {cause}. Fix one of them, or simplify the model."
     )
+
+
+def _thin_level(problem: Problem, positions: np.ndarray) -> str | None:
+    """One of these parameters whose level has at most one row that counts."""
+    for leaf in filter(is_factor, problem.model.positions):
+        rows = np.bincount(
+            problem.values.level_positions(leaf)[problem.counted],
+            minlength=len(problem.model.names),
+        )
+        for k, parameter in enumerate(problem.model.parameters):
+            if parameter.leaf is leaf and (rows[k] == 0 or (rows[k] == 1 and k in positions)):
+                return parameter.name
+    return None
 
 
 def _general_points(problem: Problem) -> Floats:

@@ -43,14 +43,11 @@ def order_components(solutions: Solutions) -> None:
             continue
         theta = solutions.theta
         swapped = theta @ swap.matrix.T + swap.shift
-        if started[moved].any():
-            wanted, scale = (
-                problem.request.values[started],
-                abs(theta - swapped)[:, started] + 1e-300,
-            )
+        if (told := started & moved).any():
+            wanted, scale = problem.request.values[told], abs(theta - swapped)[:, told]
+            scale = np.where(scale > 1e-100, scale, np.inf)
             distances = [
-                (((each[:, started] - wanted) / scale) ** 2)[:, moved[started]].sum(axis=1)
-                for each in (theta, swapped)
+                (((x[:, told] - wanted) / scale) ** 2).sum(axis=1) for x in (theta, swapped)
             ]
             better = distances[1] < distances[0]
         else:

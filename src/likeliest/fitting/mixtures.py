@@ -91,7 +91,7 @@ def mixture_starts(problem: Problem, mixture: Mixture) -> Floats:
 
 def _partitions(x: Floats, count: int) -> Floats:
     """Windows on sorted values, by start, component and end: cut at gaps or shares, or nested."""
-    size, least = len(x), max(2, len(x) // 100)
+    size, least = len(x), min(max(2, len(x) // 100), 3)
     widest = np.argsort(-np.diff(x)[least - 1 : size - least], kind="stable")[:count]
     shares = (np.linspace(0, 1, 2 * count + 1)[1:-1] * 1.4 - 0.2).clip(0.05, 0.95)
     places = np.concatenate([least + np.resize(widest, count), shares * size]).astype(int)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..kernel import Floats
 from ..model import Model
+from ..solver.native.layout import RAN_OFF
 from .climbs import Climbs
 from .edges import Candidate, Solve
 from .problem import Problem
@@ -27,11 +28,14 @@ def _closed_ends(model: Model) -> tuple[np.ndarray, np.ndarray]:
 
 def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
     """Pin the parameters that a climb has driven against a bound."""
-    if not np.count_nonzero(_closed_ends(problem.model)[0]):
+    if not np.count_nonzero(_closed_ends(problem.model)[0]) and not _is_tamed(problem):
         return
     problem, width = problem.with_starts(), problem.likelihood.width
     ends = np.stack([problem.lower, problem.upper], axis=1)
     pressed = _pressed(problem, climbs, ends).reshape(problem.count, -1)
+    if _is_tamed(problem):  # a threshold is no part of the support
+        position = problem.model.positions[problem.model.family.support.low]
+        ends[:, 1, position] = np.nextafter(ends[:, 1, position], -np.inf)
     patterns, which = np.unique(pressed, axis=0, return_inverse=True)
     for k, pattern in enumerate(patterns.reshape(-1, 2, width)):
         if not pattern.any():
@@ -47,6 +51,13 @@ def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterato
         yield Candidate(samples, solutions, inside, np.zeros_like(pinned))
 
 
+def _is_tamed(problem: Problem) -> bool:
+    """Whether a threshold's shape is held, which may leave the likelihood bounded at the data."""
+    support = problem.model.family.support
+    is_threshold = support.low in problem.model.positions and not support.includes_low
+    return is_threshold and bool(np.count_nonzero(problem.lower[0] == problem.upper[0]))
+
+
 def _pressed(problem: Problem, climbs: Climbs, ends: Floats) -> np.ndarray:
     """By sample, side and parameter: whether the stray has all but reached that bound."""
     closed, attained = _closed_ends(problem.model)
@@ -55,6 +66,11 @@ def _pressed(problem: Problem, climbs: Climbs, ends: Floats) -> np.ndarray:
         near = abs(climbs.stray[:, None] - ends) <= np.maximum(1e-3 * room, 1e-13 * abs(ends))
     # Under truncation, the likelihood can be flat until an end is close to the data.
     near |= attained & ~near.any(axis=(1, 2), keepdims=True)
+    if _is_tamed(problem):
+        closed = np.tile(closed, (problem.count, 1, 1))
+        closed[:, 1, problem.model.positions[problem.model.family.support.low]] = (
+            climbs.stray_ending == RAN_OFF
+        )
     has_stray = (climbs.stray_loglik > -np.inf)[:, None, None]
     return near & closed & has_stray & np.isfinite(ends) & (ends[:, :1] < ends[:, 1:])
 

@@ -176,7 +176,8 @@ class Problem:
         scoring = likelihood.is_curved
         steps = steps or (3000 if scoring else 200)
         flags = [0] * width if held is None else held.tolist()
-        settings = np.array([width, extras, count, steps, scoring, pivot, rough, *flags], float)
+        options = steps, scoring, max(pivot, likelihood.roughness), rough, likelihood.widest_factor
+        settings = np.array([width, extras, count, *options, *flags], float)
         return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width), width)
 
 

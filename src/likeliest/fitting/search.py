@@ -1,11 +1,13 @@
 """From a problem to its verdicts: a quick path, and a careful one for what it leaves in doubt."""
 
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from ..errors import FitError
+from ..solver.native.layout import FLAT
 from . import signals
 from .canonical import mark_irregular, wrap_angles
 from .climbs import Climbs, margin
@@ -13,10 +15,11 @@ from .conditioning import climb_orthogonalised
 from .diagnosis import data_fault, explain, hopeless
 from .edges import Candidate, limit_candidates, limits_of
 from .explore import explore
-from .jumps import change_point, scan_change_point
+from .identifiability import unidentified
+from .jumps import free_change_points, scan_change_point
 from .labels import order_components
 from .pins import pinned_candidates
-from .problem import Problem
+from .problem import Problem, wants_pilot
 from .rounding import climb_on_rounding, is_exact_fit
 from .scatter import perturbed_starts, scattered_starts
 from .smoothing import ascend
@@ -47,8 +50,8 @@ def _solve_edge(problem: Problem) -> Solutions:
 
 def _solve(problem: Problem, thorough: bool) -> Solutions:
     model = problem.model
-    if (jump := change_point(model)) and problem.lower[0, jump[0]] < problem.upper[0, jump[0]]:
-        return scan_change_point(problem, *jump)
+    if free_change_points(problem):
+        return scan_change_point(problem, partial(solve, thorough=thorough))
     climbs = explore(problem)
     # A family with several maxima may be higher at an edge that no climb went near.
     if not model.distribution.single_peak and limits_of(model):
@@ -58,15 +61,25 @@ def _solve(problem: Problem, thorough: bool) -> Solutions:
         if len(doubtful := (solutions.loglik <= climbs.stray_loglik).nonzero()[0]):
             part = problem.select(doubtful)
             solutions.put(doubtful, _careful(part, climbs.select(doubtful), thorough))
-    wrap_angles(solutions)
-    order_components(solutions)
-    signals.settle(solutions)
+    choose_among_equals(solutions)
     mark_irregular(solutions)
     return solutions
 
 
+def choose_among_equals(solutions: Solutions) -> None:
+    """Where several values give the same distribution, move to the one that is reported."""
+    wrap_angles(solutions)
+    order_components(solutions)
+    signals.settle(solutions)
+
+
 def _careful(problem: Problem, climbs: Climbs, thorough: bool) -> Solutions:
     solutions, unsettled = _judge(problem, climbs)
+    # A level ridge reaches an edge too, but is no higher there.
+    for sample in (climbs.stray_ending == FLAT).nonzero()[0].tolist() if thorough else ():
+        is_level = abs(climbs.stray_loglik[sample] - solutions.loglik[sample]) < 1e-11
+        if is_level and (flat := unidentified(problem.alone(sample).with_starts())):
+            solutions.fail(sample, flat)
     for sample in unsettled:
         if not thorough:
             solutions.fail(sample, FitError())
@@ -136,9 +149,10 @@ def _rescue(problem: Problem, climbs: Climbs) -> None:
         if rounded := climb_on_rounding(problem, climbs.stray[0]):
             climbs.table[:] = rounded.table
         return
-    if can_go_on and is_done(problem.climb(climbs.stray, steps=1000, pivot=1e-14)):
+    steps = 30 if problem.model.distribution.unbounded else 1000
+    if can_go_on and is_done(problem.climb(climbs.stray, steps=steps, pivot=1e-14)):
         return
-    if problem.rows.is_long and can_go_on:
+    if can_go_on and wants_pilot(problem.likelihood, problem.rows):
         return
     if is_done(ascend(problem, perturbed_starts(problem))):
         return

@@ -130,6 +130,12 @@ class Solution:
             ):
                 names = listing(self.problem.model.names[k] for k in started)
                 sentences.append(f"The search was local: it set out from the start of {names}.")
+            if limit := self.verdict.limit:
+                values = dict(zip(self.problem.model.names, self.theta.tolist(), strict=True))
+                reused = [
+                    x for x in limit.distribution.arguments if x.value.value in self.verdict.limits
+                ]
+                sentences += [f"Its {x.name} is {values[x.value.value]:.6g}." for x in reused]
             if request.references:
                 sentences.append(f"Held at 0, as the reference: {listing(request.references)}.")
         if request.dropped:

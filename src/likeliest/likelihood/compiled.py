@@ -1,6 +1,7 @@
 """A model's two kernels: a survey of the data, and the log-likelihood with its derivatives."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -29,6 +30,9 @@ class Likelihood:
     parameters, `EXACT` and the statistics.
     """
 
+    #: The relative error of its Hessian, which no smaller pivot can be told from.
+    roughness = 0.0
+
     def __init__(self, model: Model, weighted: bool) -> None:
         self.model, self.weighted = model, weighted
         self.sample = Sample(WEIGHT if weighted else ONE)
@@ -37,7 +41,8 @@ class Likelihood:
         self.scalar_model = self._scalar_model()
         self.row = self.scalar_model.response.log_likelihood(self.scalar_model.distribution)
         self._corners = corners(self.scalar_model, self.row, list(self.scalar_model.positions))
-        self.is_kinked = bool(self._corners) or has_barrier(self.model)
+        own_row = model.response.log_likelihood(model.distribution)
+        self.is_kinked = bool(corners(model, own_row, list(model.positions))) or has_barrier(model)
         self.statistics: dict[Expr, Expr] = {SOFTNESS: ZERO} if self.is_kinked else {}
         self.columns: list[Expr] = []
         self.kernel = self._compile()
@@ -103,7 +108,9 @@ class Likelihood:
     @cached_property
     def guesses(self) -> list[Start]:
         model = self.scalar_model
-        return model.distribution.starts(model.response.typical, usable_rows(model, self.sample))
+        sample = usable_rows(model, self.sample)
+        guesses = model.distribution.starts(model.response.typical, sample)
+        return with_room(model, guesses, sample) if has_barrier(self.model) else guesses
 
     @property
     def _guesses_as_list(self) -> list[Expr]:
@@ -115,8 +122,6 @@ class Likelihood:
 
     def start_formulas(self, guesses: Start) -> list[Expr]:
         sample = usable_rows(self.scalar_model, self.sample)
-        if has_barrier(self.model):
-            guesses = with_room(self.scalar_model, guesses, sample)
         return parameter_starts(self.scalar_model, guesses, sample, self._bounds)
 
     def program(self, outputs: Sequence[Expr], extra: Sequence[Expr] = ()) -> Program:
@@ -182,6 +187,12 @@ class Likelihood:
         leaves = list(dict.fromkeys(each.leaf for each in self.model.parameters))
         curved = nonlinear_variables(inner_formulas(self.model, leaves), leaves)
         return np.array([each.leaf in curved for each in self.model.parameters], bool)
+
+    @cached_property
+    def widest_factor(self) -> int:
+        """Where the factor with the most levels begins among the parameters; 0 with none."""
+        levels = Counter(each.leaf for each in self.model.parameters)
+        return next((self.model.positions[leaf] for leaf, _ in levels.most_common(1)), 0)
 
     @cached_property
     def is_curved(self) -> bool:

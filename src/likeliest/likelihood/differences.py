@@ -24,6 +24,16 @@ class Differences:
             coarse, fine = (self._estimate(point, value, each) for each in (steps, steps / 2))
             return np.array([value, *(fine + (fine - coarse) / 3)])
 
+    def has_corner(self, point: Floats, free: np.ndarray) -> bool:
+        """Whether the curvature depends on the step, as it does at a kink or in noise."""
+        value = self._function(point)
+        steps = np.array([self._step(point, value, k) for k in range(len(point))])
+        steps *= free
+        own = [len(point) + k * (k + 3) // 2 for k in np.flatnonzero(steps)]
+        with np.errstate(all="ignore"):
+            coarse, fine = (self._estimate(point, value, x)[own] for x in (steps, steps / 4))
+            return bool((abs(coarse - fine) * steps[steps > 0] ** 2 > 1e-4).any())
+
     def _both_sides(self, point: Floats, move: Floats) -> tuple[float, float]:
         return self._function(point + move), self._function(point - move)
 

@@ -47,6 +47,8 @@ class Opaque(Distribution):
 
 
 class FunctionLikelihood(Likelihood):
+    roughness = 1e-7
+
     def __init__(
         self, function: Callable[[dict[str, float]], Any], name: str, names: Sequence[str],
         bounds: Mapping[str, tuple[float, float]],
@@ -56,7 +58,7 @@ class FunctionLikelihood(Likelihood):
         self.weighted = self.is_kinked = False
         self.width, self.statistics, self.columns = len(names), {}, []
         self.kernel = Program([], [], [])  # stands for the function, which the rows call
-        self._function = function
+        self._function, self._has_worked = function, False
         self._limits = np.array([(each.low, each.high) for each in self.model.parameters]).T
         self.differences = Differences(self._value, *self._limits)
 
@@ -64,15 +66,12 @@ class FunctionLikelihood(Likelihood):
         try:
             with np.errstate(all="ignore"):
                 result = self._function(dict(zip(self.model.names, point.tolist(), strict=True)))
-        except (ArithmeticError, ValueError) as error:
-            # Only what `math` raises outside a domain says that the point is infeasible.
-            if (
-                isinstance(error, ValueError)
-                and "math domain" not in str(error)
-                and "expected a" not in str(error)
-            ):
+        except (ArithmeticError, ValueError):
+            # Away from a point that worked, this is `math` leaving its domain.
+            if not self._has_worked:
                 raise
             return math.nan
+        self._has_worked = True
         if np.asarray(result).dtype.kind not in "fiu":
             raise ModelError(f"A log-likelihood must return a real number, not {result!r:.60}.")
         return float(np.sum(result))

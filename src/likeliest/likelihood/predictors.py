@@ -22,7 +22,7 @@ class Term:
         return Term(self.leaf, previous(self.multiplier), codes)
 
 
-def _as_term(part: Expr) -> Term | None:
+def as_term(part: Expr) -> Term | None:
     multiplier, leaf = factors(part, lambda factor: not has_unknowns(factor))
     if leaf.args or leaf not in leaf.inputs or not is_unknown(leaf):
         return None
@@ -55,7 +55,7 @@ class Predictors:
         """Note a predictor at this node, if there is one, and return what else to look into."""
         if not is_factor(expr) and expr.op is not ADD and expr.op is not SUBTRACT:
             return list(expr.args)
-        parts = {part: _as_term(part) for part in terms(expr)}
+        parts = {part: as_term(part) for part in terms(expr)}
         linear = [term for part in terms(expr) if (term := parts[part])]
         others = [part for part in terms(expr) if not parts[part]]
         varies = any(term.multiplier.per_row for term in linear) and len(linear) > 1

@@ -3,7 +3,7 @@
 import math
 
 from ..expression import ONE, ZERO, Expr, exp, log, where
-from ..families import Domain, Sample
+from ..families import Distribution, Domain, Sample
 from ..model import Model
 from ..model.leaves import moves
 from ..special import expit, normal_cdf
@@ -36,16 +36,16 @@ def _is_surely_in(value: Expr, domain: Domain) -> bool:
     return domain.low == -math.inf and domain.high == math.inf
 
 
-def _attained_ends(model: Model) -> list[tuple[int, Expr]]:
+def attained_ends(distribution: Distribution) -> list[tuple[int, Expr]]:
     """The ends of the support that move and that a value may lie on: 0 for low, 1 for high."""
-    support = model.family.support
+    support = distribution.support
     ends = (support.includes_low, support.low), (support.includes_high, support.high)
     return [(side, end) for side, (included, end) in enumerate(ends) if included and moves(end)]
 
 
 def has_barrier(model: Model) -> bool:
     """Whether an attained end is a formula. One that is a parameter has a plain bound."""
-    return any(end.args or end.per_row for _, end in _attained_ends(model))
+    return any(end.args or end.per_row for _, end in attained_ends(model.family))
 
 
 def support_terms(model: Model, sample: Sample | None) -> tuple[Expr, Expr]:
@@ -54,7 +54,7 @@ def support_terms(model: Model, sample: Sample | None) -> tuple[Expr, Expr]:
     With no `sample`, all goes by row. The log-barrier fades as the search takes `SOFTNESS` to 0.
     """
     response, by_row, once = model.response, ZERO, ZERO
-    for side, end in _attained_ends(model):
+    for side, end in attained_ends(model.family):
         if sample is None or end.per_row:
             value = where(response.is_censored, response.ends[1 - side], response.recorded)
         else:

@@ -23,7 +23,7 @@ from ..expression import (
 )
 from ..expression.elementary import POWER
 from ..expression.tree import DIVIDE, MULTIPLY, NEGATE, NUMBER
-from ..families import Sample, Start
+from ..families import Argument, Sample, Start
 from ..model import Model, Parameter
 from ..model.leaves import has_unknowns
 from ..model.wrappers import reachable
@@ -61,15 +61,25 @@ def bounds(model: Model, sample: Sample) -> tuple[list[Expr], list[Expr]]:
     return lows, highs
 
 
-def with_room(model: Model, guesses: Start, sample: Sample) -> Start:
-    """Guesses whose ends of the support stand clear of the data, as a barrier needs."""
-    support, x, roomy = model.family.support, model.response.typical, dict(guesses)
-    for argument in model.distribution.arguments:
-        if argument.name in guesses and argument.value in (support.low, support.high):
-            guess, gap = lift(guesses[argument.name]), 0.1 * (sample.maximum(x) - sample.minimum(x))
-            gap = minimum(gap, 0.1 * (guess - argument.domain.low))
-            roomy[argument.name] = guess - gap if argument.value is support.low else guess + gap
-    return roomy
+def with_room(model: Model, guesses: list[Start], sample: Sample) -> list[Start]:
+    """Guesses whose ends of the support stand clear of the data, as a barrier needs.
+
+    Where one parameter sets both ends, only a start close to one of them may be feasible.
+    """
+    support, x = model.family.support, model.response.typical
+    arguments = [each for each in model.distribution.arguments if each.name in guesses[0]]
+    ends = [each for each in arguments if each.value in (support.low, support.high)]
+
+    def moved(guess: Start, share: float, chosen: list[Argument]) -> Start:
+        roomy = {name: value for name, value in guess.items() if all(name != x.name for x in ends)}
+        for end in chosen:
+            value, reach = lift(guess[end.name]), sample.maximum(x) - sample.minimum(x)
+            gap = share * minimum(reach, value - end.domain.low)
+            roomy[end.name] = value - gap if end.value is support.low else value + gap
+        return roomy
+
+    singly = [moved(guesses[0], 1e-4, [end]) for end in ends if len(ends) > 1]
+    return [*(moved(guess, 0.1, ends) for guess in guesses), *singly]
 
 
 def parameter_starts(

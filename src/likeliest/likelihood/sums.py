@@ -57,7 +57,7 @@ def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
     if not expr.per_row:
         return expr * sample.total(weight)
     if expr.op is WHERE and not has_unknowns(expr.args[0]):
-        return _summed_by_case(*expr.args, weight, sample)
+        return _summed_by_case(expr, weight, sample)
     if expr.op is xlogy and not expr.args[1].per_row and not has_unknowns(expr.args[0]):
         return xlogy(sample.total(weight * expr.args[0]), expr.args[1])
     if (statistic := _only_statistic(expr)) is not None:
@@ -73,10 +73,9 @@ def _summed(expr: Expr, weight: Expr, sample: Sample) -> Expr | None:
     return None if summed is None else shared * summed
 
 
-def _summed_by_case(
-    condition: Expr, then: Expr, otherwise: Expr, weight: Expr, sample: Sample
-) -> Expr | None:
+def _summed_by_case(choice: Expr, weight: Expr, sample: Sample) -> Expr | None:
     """The rows that meet a condition on the data, such as being censored, and the others."""
+    condition, then, otherwise = choice.args
     result = ZERO
     for rows, term in (
         (sample.weighted(~~condition), then),

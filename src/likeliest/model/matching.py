@@ -51,7 +51,7 @@ def _only_column(text: str, table: Table, weights: str | None) -> str:
     others = [name for name in table.names if name not in used and name != weights]
     numeric = others if len(others) == 1 else [x for x in others if x in table.numeric_names]
     if len(numeric) != 1:
-        name = (numeric or table.names)[0]
+        name = (numeric or table.names)[-1]
         raise DataError(
             f"The data has the columns {listing(table.names)}. Say which one to fit, as in "
             f'"{name if name.isidentifier() else f"`{name}`"} ~ {text}".'

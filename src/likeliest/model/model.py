@@ -169,11 +169,18 @@ class Model:
     def reference_levels(self, fixed: Iterable[str]) -> list[str]:
         """The levels to hold at 0: the first of each factor beside an intercept or a factor."""
         fixed, held = set(fixed), []
-        sums = [each for each in walk(self.formulas) if each.op in (tree.ADD, tree.SUBTRACT)]
-        inner = {arg for each in sums for arg in each.args}
-        for whole in (each for each in sums if each not in inner):
-            parts = [part.args[0] if part.op is tree.NEGATE else part for part in terms(whole)]
-            lone = [part for part in parts if not part.args and is_unknown(part)]
+        sums = (tree.ADD, tree.SUBTRACT)
+
+        def summands(expr: Expr) -> list[Expr]:
+            return [part.args[0] if part.op is tree.NEGATE else part for part in terms(expr)]
+
+        nodes = walk(self.formulas, lambda x: summands(x) if x.op in sums else x.args)
+        # What also acts outside a sum is identified there, and cannot take up a shift.
+        elsewhere = {*self.formulas, *(arg for x in nodes if x.op not in sums for arg in x.args)}
+        for whole in (each for each in nodes if each.op in sums):
+            lone = [
+                x for x in summands(whole) if not x.args and is_unknown(x) and x not in elsewhere
+            ]
             has_base = any(not is_factor(part) and part.value not in fixed for part in lone)
             for factor in (part.value for part in lone if is_factor(part)):
                 names = [factor.parameter(level) for level in self.levels[factor.column]]

@@ -186,6 +186,13 @@ class ZeroInflated(Wrapper):
             _lower(inner.low, ZERO), inner.high, lambda x: inner.holds(x) | equal(x, 0)
         )
 
+    def edges(self) -> list[Edge]:
+        # A p_zero that is a parameter reaches 0 as its bound; through a link, only in a limit.
+        plain = Edge(
+            {"p_zero": 0}, self.base, "the same without extra zeros", lambda d: {"p_zero": d}
+        )
+        return [*super().edges(), plain] if self.p_zero.args else super().edges()
+
     def _with_zeros(self, has_zero: Expr, log_base: Expr) -> Expr:
         counted = log_complement(self.p_zero) + log_base
         return where(has_zero, logaddexp(log_of(self.p_zero), counted), counted)

@@ -14,7 +14,7 @@ from .layout import (
     STRAY_LOGLIK,
     VERIFIED,
 )
-from .linear import copy, triangle
+from .linear import Factor, copy, triangle
 from .memory import Reals, Wholes, allocate, call, native, reals_at, release, skip, wholes_at
 from .newton import Climb, climb, covariance
 
@@ -64,9 +64,9 @@ def climb_each(
     """Maximise on each span. A brief holds the statistics, the bounds, and the starts."""
     width, statistics = int(settings[PARAMETERS]), int(settings[STATISTICS])
     jet = 1 + width + triangle(width)
-    memory = allocate(9 * width + 1 + statistics + 4 * jet + width * width, 8)
+    memory = allocate(10 * width + 1 + statistics + 4 * jet, 8)
     vectors = reals_at(memory)
-    matrices = skip(vectors, 9 * width + 1 + statistics)
+    matrices = skip(vectors, 10 * width + 1 + statistics)
     for i in range(count):
         brief, result = skip(briefs, i * brief_stride), skip(results, i * result_stride)
         result[LOGLIK] = result[STRAY_LOGLIK] = -math.inf
@@ -76,11 +76,11 @@ def climb_each(
         lower = skip(brief, statistics)
         c = Climb(
             kernel, context, columns, spans[2 * i], spans[2 * i + 1], width, settings,
-            lower, skip(lower, width), skip(vectors, 8 * width), skip(vectors, width),
+            lower, skip(lower, width), skip(vectors, 9 * width), skip(vectors, width),
             matrices, skip(matrices, jet), wholes_at(memory),
             skip(vectors, 2 * width), skip(vectors, 3 * width), skip(vectors, 4 * width),
             skip(vectors, 5 * width), skip(vectors, 6 * width), skip(vectors, 7 * width),
-            skip(matrices, 2 * jet), skip(matrices, 3 * jet), skip(matrices, 4 * jet),
+            skip(matrices, 2 * jet), Factor(skip(matrices, 3 * jet), skip(wholes_at(memory), 8 * width)),
         )  # fmt: skip
         copy(brief, skip(c.inputs, width + 1), statistics)
         _best_of(c, skip(lower, 2 * width), result)

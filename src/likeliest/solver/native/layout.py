@@ -9,7 +9,10 @@ EXHAUSTED = 4  # out of steps
 INFEASIBLE = 5  # no start had a finite log-likelihood
 
 # The settings of a search, as floats. The flags of the parameters to hold at first follow.
-PARAMETERS, STATISTICS, STARTS, STEP_LIMIT, BY_SCORING, SMALLEST_PIVOT, ROUGH, HELD = range(8)
+# The solver takes the parameters in a circle from LEADING on, which should be the widest factor.
+PARAMETERS, STATISTICS, STARTS, STEP_LIMIT, BY_SCORING, SMALLEST_PIVOT, ROUGH, LEADING, HELD = (
+    range(9)
+)
 
 # A row of results. The best verified parameters follow, then those of the best other climb,
 # then the lower triangle of the covariance.

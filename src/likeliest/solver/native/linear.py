@@ -1,14 +1,28 @@
 """Symmetric matrices, stored as their lower triangle row by row."""
 
 import math
+from typing import NamedTuple
 
-from .memory import Reals, native, native_sum, skip
+from .memory import Reals, Wholes, native, native_sum, skip
+
+
+class Factor(NamedTuple):
+    """Cholesky's L, with reciprocals on its diagonal."""
+
+    rows: Reals
+    #: Where each row's leading zeros end. The levels of a factor meet in no row, so most are long.
+    firsts: Wholes
 
 
 @native
 def triangle(size: int) -> int:
     """The entries above row `size`: where that row starts."""
     return size * (size + 1) >> 1
+
+
+@native
+def place(i: int, j: int) -> int:
+    return triangle(max(i, j)) + min(i, j)
 
 
 @native
@@ -36,17 +50,17 @@ def dot(a: Reals, b: Reals, size: int) -> float:
 
 
 @native
-def cholesky(matrix: Reals, shift: float, smallest: float, factor: Reals, size: int) -> bool:
-    """Factor matrix + shift*I, keeping reciprocals on the diagonal.
-
-    Fails unless every pivot is above `smallest` times its diagonal entry.
-    """
+def cholesky(matrix: Reals, shift: float, smallest: float, factor: Factor, size: int) -> bool:
+    """Factor matrix + shift*I. Fails unless each pivot is above `smallest` times its diagonal."""
     for i in range(size):
-        entries, row = skip(matrix, triangle(i)), skip(factor, triangle(i))
-        for j in range(i):
-            above = skip(factor, triangle(j))
-            row[j] = (entries[j] - dot(row, above, j)) * above[j]
-        pivot = entries[i] + shift - dot(row, row, i)
+        entries, row, first = skip(matrix, triangle(i)), skip(factor.rows, triangle(i)), 0
+        while first < i and entries[first] == 0:
+            first += 1
+        factor.firsts[i] = first
+        for j in range(first, i):
+            above, both = skip(factor.rows, triangle(j)), max(first, factor.firsts[j])
+            row[j] = (entries[j] - dot(skip(row, both), skip(above, both), j - both)) * above[j]
+        pivot = entries[i] + shift - dot(skip(row, first), skip(row, first), i - first)
         if not pivot > smallest * abs(entries[i] + shift):
             return False
         row[i] = 1 / math.sqrt(pivot)
@@ -54,32 +68,20 @@ def cholesky(matrix: Reals, shift: float, smallest: float, factor: Reals, size: 
 
 
 @native
-def forward(factor: Reals, vector: Reals, first: int, size: int) -> None:
-    """Solve L y = vector in place, where the vector is 0 before `first`."""
-    for i in range(first, size):
-        row = skip(factor, triangle(i))
+def forward(factor: Factor, vector: Reals, size: int) -> None:
+    """Solve L y = vector in place."""
+    for i in range(size):
+        row, first = skip(factor.rows, triangle(i)), factor.firsts[i]
         vector[i] = (vector[i] - dot(skip(row, first), skip(vector, first), i - first)) * row[i]
 
 
 @native
-def solve(factor: Reals, vector: Reals, solution: Reals, size: int) -> None:
+def solve(factor: Factor, vector: Reals, solution: Reals, size: int) -> None:
     copy(vector, solution, size)
-    forward(factor, solution, 0, size)
+    forward(factor, solution, size)
     for back in range(size):
         i = size - 1 - back
-        row = skip(factor, triangle(i))
+        row = skip(factor.rows, triangle(i))
         solution[i] = known = solution[i] * row[i]
-        for j in range(i):
+        for j in range(factor.firsts[i], i):
             solution[j] -= row[j] * known
-
-
-@native
-def invert(factor: Reals, inverse: Reals, square: Reals, size: int) -> None:
-    """The inverse of the factored matrix. `square` is room for size² numbers."""
-    for i in range(size):
-        column = skip(square, i * size)
-        for j in range(i, size):
-            column[j] = i == j
-        forward(factor, column, i, size)
-        for j in range(i + 1):
-            inverse[triangle(i) + j] = dot(skip(column, i), skip(square, j * size + i), size - i)

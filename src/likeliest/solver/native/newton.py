@@ -13,6 +13,7 @@ from .layout import (
     EXHAUSTED,
     FLAT,
     INFEASIBLE,
+    LEADING,
     RAN_OFF,
     ROUGH,
     SMALLEST_PIVOT,
@@ -20,7 +21,7 @@ from .layout import (
     STEP_LIMIT,
     VERIFIED,
 )
-from .linear import cholesky, copy, dot, invert, solve, triangle
+from .linear import Factor, cholesky, copy, dot, place, solve, triangle
 from .memory import Reals, Wholes, call, native, skip
 from .trust import bounded_step
 
@@ -57,8 +58,7 @@ class Climb(NamedTuple):
     pivots: Reals
     spare: Reals
     information: Reals
-    factor: Reals
-    square: Reals
+    factor: Factor
 
 
 @native
@@ -94,16 +94,16 @@ def _linearise(c: Climb, size: int) -> float:
             slope, bend = min(below, above), 1.0 if below < above else -1.0
         else:
             slope, bend = 1.0, 0.0
-        row, gradient = skip(hessian, triangle(j)), c.jet[1 + j] * slope
-        curvature = -row[j] * slope * slope - gradient * bend
-        floor += (4 * EPSILON * c.point[j]) ** 2 * abs(row[j])
+        own, gradient = hessian[triangle(j) + j], c.jet[1 + j] * slope
+        curvature = -own * slope * slope - gradient * bend
+        floor += (4 * EPSILON * c.point[j]) ** 2 * abs(own)
         # The scale remembers past curvature, lest a flat spot invite a wild step.
         scale = max(math.sqrt(abs(curvature)), 0.5 * c.scale[a])
         c.scale[a] = scale = scale if scale > 0 else 1.0
         c.slope[a], c.score[a] = slope / scale, gradient / scale
         information = skip(c.information, triangle(a))
         for b in range(a):
-            information[b] = -row[c.free[b]] * c.slope[a] * c.slope[b]
+            information[b] = -hessian[place(j, c.free[b])] * c.slope[a] * c.slope[b]
         information[a] = curvature / scale / scale
     return floor
 
@@ -132,7 +132,7 @@ def _curvature_is_steady(c: Climb, size: int) -> bool:
     """Whether no pivot has changed since the last call. On the way to infinity, one always does."""
     steady = True
     for a in range(size):
-        pivot = c.factor[triangle(a) + a] / c.scale[a]
+        pivot = c.factor.rows[triangle(a) + a] / c.scale[a]
         steady &= abs(pivot - c.pivots[a]) < 0.02 * pivot
         c.pivots[a] = pivot
     return steady
@@ -206,8 +206,10 @@ def climb(c: Climb, held: Reals, holding: bool) -> int:
     While `holding`, the flagged parameters stay too, and a rough maximum will do.
     """
     size = 0
-    for j in range(c.width):
-        c.free[j] = -1
+    for k in range(c.width):
+        j = k + int(c.settings[LEADING])
+        j -= c.width if j >= c.width else 0
+        c.free[k] = -1
         if c.lower[j] < c.upper[j] and not (holding and held[j] > 0):
             c.free[size] = j
             size += 1
@@ -227,8 +229,9 @@ def covariance(c: Climb, result: Reals) -> None:
     size = 0
     for j in range(c.width):
         size += c.free[j] >= 0
-    invert(c.factor, c.information, c.square, size)
     for a in range(size):
-        row = skip(result, triangle(c.free[a]))
+        for b in range(size):
+            c.score[b] = a == b
+        solve(c.factor, c.score, c.step, size)
         for b in range(a + 1):
-            row[c.free[b]] = c.information[triangle(a) + b] * c.slope[a] * c.slope[b]
+            result[place(c.free[a], c.free[b])] = c.step[b] * c.slope[a] * c.slope[b]

@@ -2,7 +2,7 @@
 
 import math
 
-from .linear import cholesky, copy, dot, forward, solve, triangle
+from .linear import Factor, cholesky, copy, dot, forward, solve, triangle
 from .memory import Reals, native
 
 
@@ -12,7 +12,7 @@ def bounded_step(
     score: Reals,
     radius: float,
     step: Reals,
-    factor: Reals,
+    factor: Factor,
     spare: Reals,
     size: int,
 ) -> float:
@@ -35,7 +35,7 @@ def bounded_step(
                 high = damping
             else:
                 low = damping
-            forward(factor, spare, 0, size)
+            forward(factor, spare, size)
             guess = damping + length * length / dot(spare, spare, size) * (length / radius - 1)
         else:
             low = damping

@@ -21,7 +21,7 @@ from .layout import (
     TERMS,
     WIDTH,
 )
-from .linear import copy, long_dot, triangle
+from .linear import copy, long_dot, place, triangle
 from .memory import (
     Reals,
     Wholes,
@@ -86,7 +86,7 @@ def _add_pair(
     for r in range(size):
         i = a[PARAMETER] + (int(codes_a[r]) if a[CODES] >= 0 else 0)
         j = b[PARAMETER] + (int(codes_b[r]) if b[CODES] >= 0 else 0)
-        hessian[triangle(max(i, j)) + min(i, j)] += weights[r] * x[r] * (twice if i == j else 1.0)
+        hessian[place(i, j)] += weights[r] * x[r] * (twice if i == j else 1.0)
 
 
 @native

@@ -1,0 +1,125 @@
+"""Likelihoods with several maxima, where the nearest one is not the highest."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import stats
+
+import likeliest as lk
+
+T = np.arange(40.0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_small_far_cluster_in_a_long_sample(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.permutation(rng.normal(np.repeat([0, 4, 40], [3000, 3000, 5])))
+    fit = lk.fit("mixture(normal, normal, normal)", x)
+    assert [fit.params[f"mu{k}"] for k in "123"] == approx([0, 4, 40], abs=1.5)
+
+
+@pytest.mark.parametrize(("family", "size"), [("student_t", 200), ("cauchy", 40), ("cauchy", 8000)])
+def test_heavy_tails_ignore_outliers_with_leverage(family, size):
+    text = f"y ~ {family}(loc=a + b*x)"
+    for seed in range(4):
+        rng, astray = np.random.default_rng(seed), np.arange(size) % 5 == 0
+        x = np.where(astray, rng.normal(8, 0.5, size), rng.normal(size=size))
+        data = {"x": x, "y": np.where(astray, -5, 1 + 2 * x) + rng.normal(0, 0.3, size)}
+        guided = lk.fit(text, data, start={"a": 1, "b": 2, "scale": 0.3})
+        assert lk.fit(text, data).loglik >= guided.loglik - 1e-6
+
+
+@pytest.mark.parametrize("size", [50, 6000])
+def test_the_slope_of_an_angle_is_a_frequency(size):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 20, size)
+    fit = lk.fit("y ~ von_mises(a + b*x)", {"x": x, "y": rng.vonmises(1.3 * x, 8)})
+    assert fit.params["b"] == approx(1.3, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("text", "y", "expected"),
+    [
+        (
+            "y ~ poisson(where(t > k, b, a)); a > 0",
+            [0] * 15 + [5] * 25,
+            {"k": 14.5, "a": 0, "b": 5},
+        ),
+        (
+            "y ~ student_t(loc=a + b*(t > k))",
+            np.tile([-1, -0.5, 0.5, 1], 10) + 5 * (T > 19),
+            {"k": 19.5, "df": np.inf},
+        ),
+        (
+            "y ~ normal(a + b*(t - k > 0)); b < 3",
+            np.tile([-1, 1], 20) + 5 * (T > 19),
+            {"k": 19.5, "b": 3},
+        ),
+    ],
+)
+def test_a_change_point_whose_best_place_is_a_boundary(text, y, expected):
+    fit = lk.fit(text, {"y": y, "t": T})
+    assert fit.status == "boundary"
+    assert {name: fit.params[name] for name in expected} == approx(expected)
+
+
+def test_a_change_point_that_separates_has_no_maximum():
+    with pytest.raises(lk.FitError, match="separation"):
+        lk.fit("y ~ bernoulli(expit(a + b*(t > k)))", {"y": [0] * 15 + [1, 0, 1, 1, 1] * 5, "t": T})
+
+
+def test_no_level_is_held_if_the_factor_also_acts_alone():
+    g = np.repeat([0, 1, 2], 30)
+    y = np.random.default_rng(0).normal(3, np.exp(2 + 0.3 * g))
+    assert lk.fit("y ~ normal(a + b[g], exp(b[g]))", {"y": y, "g": g}).fixed == ()
+
+
+def test_one_parameter_that_sets_both_ends():
+    assert lk.fit("uniform(a, 2*a)", np.linspace(1.01, 1.99, 9)).params["a"] == approx(0.995)
+
+
+def test_a_bound_on_the_shape_tames_a_threshold():
+    x = 3 + np.random.default_rng(0).weibull(0.7, 50)
+    fit = lk.fit("weibull3; shape > 1", x)
+    assert fit.status == "boundary"
+    assert fit.params == approx({"shape": 1, "scale": x.mean() - x.min(), "loc": x.min()})
+    with pytest.raises(lk.FitError, match="threshold"):
+        lk.fit("weibull3", x, fixed={"shape": 0.5})
+
+
+def test_no_extra_zeros_through_a_link():
+    counts = [2, 3, 3, 4] * 10
+    fit = lk.fit("zero_inflated(negative_binomial, p_zero=expit(z))", counts)
+    assert fit.params == approx({"mu": 3, "size": np.inf, "z": -np.inf})
+
+
+def test_a_limit_models_own_estimate_is_in_the_message():
+    assert "p is 0.3" in lk.fit("beta_binomial(10)", [2, 3, 3, 4] * 10).message
+
+
+def sum_of_means(params, x):
+    return stats.norm.logpdf(x, params["m"] + params["k"], 2)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "cause"),
+    [
+        ("beta_binomial(1)", [0, 1, 1] * 10, "identifiable"),
+        (lk.Likelihood(sum_of_means, {"m": 0, "k": 0}), np.sin(T), "flat"),
+        (lk.Likelihood(lambda p, x: -abs(x - p["m"]), {"m": 0}), np.sin(T[1:]), "corner"),
+        ("mixture(normal, uniform)", np.append(np.sin(T), T + 10), "end of a component"),
+        ("y ~ normal(m[g], s[g])", {"y": [1, 2, 4, 3], "g": [0, 0, 0, 1]}, "too few rows"),
+        ("interval(a, b) ~ normal", {"a": [0, 0.5, 0.2], "b": [1, 1.5, 2]}, "share a point"),
+        ("y ~ poisson(a + b*t)", {"y": [0, 0, 1, 4, 7], "t": T[:5]}, "argument's range"),
+        ("y ~ normal(a*(t > j) + b*(t > k))", {"y": np.sin(T), "t": T}, "one change point"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_verified_is_refused(model, data, cause):
+    with pytest.raises(lk.FitError, match=cause):
+        lk.fit(model, data)
+
+
+def test_a_value_beyond_a_fixed_end_is_named():
+    with pytest.raises(lk.DataError, match="row 2"):
+        lk.fit("uniform", [2, -1, 3], fixed={"low": 0})
