@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 Row = Sequence[str]
 #: Stands in a table for the rows that were left out.
@@ -53,6 +53,28 @@ def to_error(value: float, error: float) -> str:
     if first < last:
         return "0" if 2 * abs(value) < 10.0**last else f"{math.copysign(10.0**last, value):.0e}"
     return f"{value:.{first - last}e}"
+
+
+def interval_end(end: float, error: float) -> str:
+    """Rounded to the error, but with two digits even if it is much nearer to 0 than that."""
+    return to_error(end, min(error, abs(end) or error))
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.10g}%"
+
+
+def settings(values: Mapping[str, float | str]) -> str:
+    """Names with their numbers or labels, as in `stress = 40, part = A`."""
+    return ", ".join(f"{k} = {v if isinstance(v, str) else number(v)}" for k, v in values.items())
+
+
+def estimate_header(level: float | None = None) -> Row:
+    return ["estimate", "std. error", *([] if level is None else [f"{percent(level)} low", "high"])]
+
+
+def estimate_cells(value: float, error: float, *ends: float) -> Row:
+    return [*rounded(value, error), *(interval_end(end, error) for end in ends)]
 
 
 def _exponent(value: float, digits: int) -> int:

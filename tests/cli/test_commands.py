@@ -90,3 +90,41 @@ def test_simulated_complex_values_are_read_back(run, ask):
 
 def test_lists_split_only_outside_brackets():
     assert options.listed(["a, m(n(x, y), z)", "b[p,q]"]) == ["a", "m(n(x, y), z)", "b[p,q]"]
+
+
+def test_an_index_serves_as_a_design(run, ask):
+    line = "'y ~ normal(b*t, s)' --at b=1,s=2 --index t"
+    bounds = [4 / (np.arange(n) ** 2).sum() for n in (5, 9)]
+    assert ask(f"crlb {line} -n 5")["var"]["b"] == approx(bounds[0])
+    rows = ask(f"study {line} -n 5,9 --replications 20")["rows"]
+    assert [row["crlb"] for row in rows if row["target"] == "b"] == approx(bounds)
+    assert ask(f"simulate {line} -n 3")["t"] == [0, 1, 2]
+    assert "needs the sample size" in run(f"crlb {line}", 2).stderr
+
+
+def test_compare_gives_a_quantity_under_each_family(run, ask):
+    line = "compare examples/bearings.csv --families exponential,lognormal"
+    found = ask(f"{line} --ci 'quantile(0.5)' --estimate rate")["estimates"]
+    hours = np.loadtxt("examples/bearings.csv", skiprows=1)
+    medians = {"exponential": hours.mean() * np.log(2), "lognormal": stats.gmean(hours)}
+    assert {name: x["value"] for name, x in found["quantile(0.5)"].items()} == approx(medians)
+    assert all(x["low"] < x["value"] < x["high"] for x in found["quantile(0.5)"].values())
+    assert "lognormal: `rate` is not a parameter" in run(f"{line} --estimate rate").stdout
+    assert "not a parameter" in run(f"{line} --estimate B10", 2).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("crlb normal -n 5", "--at needs a value for `mu` and `sigma`"),
+        ("crlb normal --at mu=0,sigma=1", "size -n, or a --design"),
+        ("crlb normal --at mu=0,sigma=-1 -n 5", "--at has `sigma`"),
+        ("fit normal - --column n --ci mu --level 90", "--level is a probability"),
+        ("fit normal - --column n --ci mu --robust --method profile", "without --robust"),
+        ("fit normal - --column level", "out with --missing drop."),
+        # A column is no option, whatever its name.
+        ("fit normal - --column level", "`level` is missing"),
+    ],
+)
+def test_advice_names_options(run, line, advice):
+    assert advice in run(line, 2, "n,level\n1,2\n2,\n4,3\n").stderr

@@ -164,7 +164,15 @@ def test_a_failure_exits_with_1_and_keeps_the_earlier_output(run):
         ("'v ~ weibull' - --output out.xlsx", "must end in"),
         ("'v ~ weibull' - --plot absent/out.png", "no folder"),
         ("'v ~ weibull' - --threads 0", "threads"),
-        ("'v ~ normal(a*times, s)' - --estimate 'mean()'", "--given times="),
+        ("'v ~ normal(a*times, s)' - --estimate 'mean()'", "--given times=VALUE"),
+        ("'v ~ weibull' - --ci B10", "B10 life is quantile(0.1)"),
+        ("'v ~ weibull' - --ci 'return_level(100)'", "100-year level is quantile(0.99)"),
+        ("'v ~ weibull' - --ci shape --method lr", "--method lr has no effect without --test"),
+        ("'v ~ weibull' - --ci shape --replications 99", "no effect"),
+        ("'v ~ weibull' - --index times", "a column already"),
+        ("'v ~ weibull' - --by part --plot p.png --kind profile", "one profile each"),
+        ("examples/bearings.csv weibull", "The model comes first"),
+        ("weibull fit.json", "likeliest show"),
     ],
 )
 def test_bad_input_exits_with_2_and_names_the_cause(run, line, message):
@@ -177,3 +185,67 @@ def test_names_stay_text_in_results_and_errors(run):
     data = "[red]a\x1b]0;b,[/bold]\n1,2\n2,5\n4,3\n"
     assert "[/bold]" in run("fit normal - --column [/bold]", stdin=data).stdout
     assert "`[red]a\\x1b]0;b`" in run("fit normal -", 2, data).stderr
+
+
+def test_a_column_that_was_not_named_is_told_with_those_left_unused(run):
+    result = run("fit exponential -", stdin="Hours,State\n5,Failed\n7,Suspended\n")
+    assert "no row censored. Not used: `State`." in result.stderr
+
+
+@pytest.mark.parametrize("line", ["fit '{} ~ weibull' -", "compare - --response '{}'"])
+def test_a_name_with_spaces_gets_advice_on_quoting(run, line):
+    line = line.format("right(Hours to failure, at=9)")
+    assert "Write `Hours to failure` with" in run(line, 2, "id,Hours to failure\n1,5\n").stderr
+
+
+@pytest.mark.parametrize(
+    ("response", "more", "expected"),
+    [
+        ('right(h, observed=s == "failed")', "", "2 (Failed). Censored: 2 (Faild, Running)."),
+        (
+            'right(h, censored=s == "running")',
+            "--by g",
+            "3 (Faild, Failed). Censored: 1 (Running).",
+        ),
+        ("right(h, at=9)", "--weights w", "6. Censored: 4."),
+    ],
+)
+def test_the_result_says_what_was_censored(run, response, more, expected):
+    data = "h,s,w,g\n3,Failed,1,a\n5,Failed,2,b\n7,Faild,3,a\n9,Running,4,b\n"
+    assert (
+        f"Observed: {expected}" in run(f"fit '{response} ~ exponential' - {more}", 0, data).stdout
+    )
+
+
+def test_an_index_stands_for_the_times_of_a_bare_record(ask):
+    found = ask("fit 'y ~ normal(a + b*t, s)' - --index t", stdin="1\n3\n4\n8\n")["params"]
+    assert [found["b"], found["a"]] == approx(np.polyfit(range(4), [1, 3, 4, 8], 1))
+
+
+def test_groups_are_plotted_and_reported_at_the_level_asked_for(run):
+    line = "fit normal - --by part --column v --level 0.8 --kind cdf --ci mu"
+    run(f"{line} --plot p.svg --report r.html --output t.csv", stdin=SMALL)
+    for text in (Path(name).read_text("utf-8") for name in ("p.svg", "r.html")):
+        assert all(part in text for part in ("part = 1", "part = 3", "80% interval"))
+    assert [x for x in pl.read_csv("t.csv").columns if "mu" in x] == [
+        "mu",
+        "mu_se",
+        "mu_low",
+        "mu_high",
+    ]
+
+
+def test_the_report_shows_the_numbers_that_were_printed(run, ask):
+    line = f"fit exponential {BEARINGS} --gof --replications 99 --seed 4 --test rate=0.001"
+    found = ask(f"{line} --report r.html --method wald")
+    page = Path("r.html").read_text("utf-8")
+    assert f"p = {found['gof']['pvalue']:.3g}." in page
+    assert all(part in page for part in ("of 99 refitted", "are Wald", "Wald test"))
+
+
+@pytest.mark.parametrize(("by", "more"), [("", "--gof --replications 99"), ("--by part", "")])
+def test_a_stored_result_answers_as_the_fit_did(run, ask, by, more):
+    asked = f"--ci 'quantile(0.1)' --level 0.9 {more}"
+    found = ask(f"fit {FANS} {by} {asked} --output out.json")
+    assert ask(f"show out.json {asked}") == found
+    assert "is an input" in run("show out.json --output out.json", 2).stderr

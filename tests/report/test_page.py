@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 
 import likeliest as lk
-from likeliest.report.page import report_page
+from likeliest.report.page import Contents, report_page
 
 VALUES = np.random.default_rng(0).normal(10, 2, 40)
 
 
 class Page(HTMLParser):
-    def __init__(self, *args, **options):
+    def __init__(self, result, *args, **options):
         super().__init__()
         self.tags, self.attributes, self.texts, self.rows = [], [], [], []
-        self.feed(report_page(*args, **options))
+        self.feed(report_page(result, Contents(*args, **options)))
         self.text = "".join(self.texts)
 
     def handle_starttag(self, tag, attributes):
@@ -92,3 +92,27 @@ def test_sandwich_errors_get_wald_intervals():
     value, error, low, high = page.numbers("sigma")
     assert (low, high) == pytest.approx((value - 1.96 * error, value + 1.96 * error), abs=0.02)
     assert "Profile likelihood" not in page.text
+
+
+def test_the_method_and_the_simulations_are_those_asked_for():
+    fit, simulation = lk.fit("normal", VALUES), {"seed": 5, "replications": 199}
+    page = Page(fit, "", method="bootstrap", simulation=simulation, picture=["return"])
+    ends = fit.ci("sigma", method="bootstrap", **simulation)
+    assert page.numbers("sigma")[2:] == pytest.approx(ends, abs=0.005)
+    assert fit.gof(**simulation).message in page.text
+    assert "parametric bootstrap" in page.text
+    assert page.text.index("Return levels") < page.text.index("Profile likelihood")
+
+
+def test_groups_get_a_table_and_a_section_each():
+    table = {"v": [*VALUES, 1], "<i>": ["<script>"] * 20 + ["b"] * 20 + ["lone"]}
+    page = Page(lk.fit_many("v ~ normal", table, by="<i>"), "", ["2*mu"])
+    assert "3 fits: 2 ok, 1 failed." in page.text
+    assert [row[1] for row in page.rows if row[:1] == ["b"]] == [
+        "ok",
+        f"{2 * VALUES[20:].mean():.2f}",
+    ]
+    assert "No estimate for lone" in page.text
+    assert page.tags.count("svg") == 4
+    assert not {"script", "i"} & set(page.tags)
+    test_the_page_refers_only_to_itself(page)

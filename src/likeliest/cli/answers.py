@@ -1,15 +1,18 @@
 """A result together with the answers to what was asked of it, in each form of output."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..api.fit import Fit
 from ..api.fits import Fits
-from ..formatting import GAP, Row, number, rounded, shown, text_table, to_error
+from ..errors import ModelError
+from ..formatting import GAP, Row, estimate_cells, estimate_header, settings, shown, text_table
 from ..report import fits as batch
+from ..report.censoring import censoring
 from ..report.tables import frame
+from .advice import as_options
 from .console import show, show_json
 
 #: The most groups or predictions that are printed. `--output` and `--json` have them all.
@@ -24,6 +27,8 @@ class Answers:
         #: By expression: its `value` and `se`, and for an interval `low`, `high` and `level`.
         self._estimates: dict[str, dict[str, Any]] = {}
         self._given: Mapping[str, Any] = {}
+        #: The results of tests and checks, by their key in the JSON.
+        self.findings: dict[str, Any] = {}
         self._plain: dict[str, Any] = {}
         self._texts: list[str] = []
         self._by_row: Any = None
@@ -43,7 +48,7 @@ class Answers:
     def estimate(self, expressions: Iterable[str], given: Mapping[str, Any]) -> None:
         self._given = given
         for expression in dict.fromkeys(expressions):
-            found = self._result.estimate(expression, given or None)
+            found = estimate_of(self._result, expression, given or None)
             self._estimates[expression] = {"value": found.value, "se": found.se}
 
     def intervals(
@@ -64,7 +69,7 @@ class Answers:
             self._estimates[expression] |= {"low": ends[0], "high": ends[1], "level": level}
 
     def add(self, key: str, answer: Any) -> None:
-        self._plain[key] = answer.to_dict()
+        self.findings[key], self._plain[key] = answer, answer.to_dict()
         self._texts.append(repr(answer))
 
     def predictions(self, prediction: Any) -> None:
@@ -74,7 +79,7 @@ class Answers:
             [GAP] if k is None else [str(k + 1), *_cells(columns, k)]
             for k in shown(len(prediction), MOST_ROWS)
         )
-        header = ["row", *_header({"level": prediction.level})]
+        header = ["row", *estimate_header(prediction.level)]
         title = f"{prediction.expression}, with {prediction.interval} intervals"
         self._texts.append(f"{title}\n{text_table([header, *rows])}")
 
@@ -90,13 +95,28 @@ class Answers:
         """Predictions or residuals if there are any, and else one row for each fit."""
         if self._by_row is not None:
             return frame(self._by_row)
+        parameters = self._result.params
         further = (
             (expression + ("" if key == "value" else f"_{key}"), values)
             for expression, answer in self._estimates.items()
             for key, values in answer.items()
-            if key != "level"
+            if key in ("low", "high") or (key != "level" and expression not in parameters)
         )
         return batch.as_frame(self._result, further)
+
+    def figure(self, picture: Sequence[str], level: float) -> Any:
+        """`picture` is a kind and its names, or nothing for the default."""
+        from ..plots.fit import plot_fit, plot_groups
+
+        result, kind, names = self._result, next(iter(picture), None), picture[1:]
+        if isinstance(result, Fit):
+            return plot_fit(result.solution, kind, names, level=level)
+
+        def group(k: int) -> tuple[str, Any]:
+            fit = result[k]
+            return batch.title(result, k), None if fit.status == "failed" else fit.solution
+
+        return plot_groups(len(result), group, kind, names, level)
 
     def record(self) -> dict[str, Any]:
         from ..api.storage import to_document
@@ -110,6 +130,7 @@ class Answers:
             show_json(summary | self._found())
             return
         text = batch.as_text(result, MOST_ROWS) if isinstance(result, Fits) else repr(result)
+        text = "\n".join(filter(None, [as_options(text), censoring(result)]))
         (status, *others) = self._statuses
         parts = [text, *self._estimate_tables(), *self._texts]
         show("\n\n".join(parts), _COLOURS["boundary" if others else status])
@@ -122,12 +143,9 @@ class Answers:
         if not self._estimates:
             return []
         result, answers = self._result, self._estimates
-        settings = (
-            f"{k} = {v if isinstance(v, str) else number(v)}" for k, v in self._given.items()
-        )
-        where = f"at {', '.join(settings)}" if self._given else ""
+        where = f"at {settings(self._given)}" if self._given else ""
         if isinstance(result, Fit):
-            header = [where, *_header(max(answers.values(), key=len))]
+            header = [where, *estimate_header(max(answers.values(), key=len).get("level"))]
             return [text_table([header, *([name, *_cells(x)] for name, x in answers.items())])]
         labels = batch.label_header(result)
 
@@ -136,21 +154,27 @@ class Answers:
                 [GAP] if k is None else [*batch.labels(result, k), *_cells(answer, k)]
                 for k in shown(len(result), MOST_ROWS)
             )
-            table = text_table([[*labels, *_header(answer)], *rows], left=range(len(labels)))
+            header = [*labels, *estimate_header(answer.get("level"))]
+            table = text_table([header, *rows], left=range(len(labels)))
             return f"{expression} {where}".rstrip() + "\n" + table
 
         return [of_groups(*each) for each in answers.items()]
 
 
-def _header(answer: dict[str, Any]) -> Row:
-    ends = [f"{100 * answer['level']:.10g}% low", "high"] if "level" in answer else []
-    return ["estimate", "std. error", *ends]
+def estimate_of(result: Fit | Fits, expression: str, given: Mapping[str, Any] | None) -> Any:
+    """Each field has its own name for a quantile, so an unknown name gets the general one."""
+    try:
+        return result.estimate(expression, given)
+    except ModelError as error:
+        if not str(error).startswith("There is no function") and "not a parameter" not in str(
+            error
+        ):
+            raise
+        raise ModelError(
+            f"{error}\nThere are also mean(), std(), quantile(p), cdf(x) and sf(x). The B10 life "
+            "is quantile(0.1), and the 100-year level is quantile(0.99)."
+        ) from None
 
 
 def _cells(answer: dict[str, Any], *sample: int) -> Row:
-    value, error, *ends = (np.asarray(x)[sample] for key, x in answer.items() if key != "level")
-    # An end far nearer to 0 than the error is, as in a skewed interval, keeps two digits.
-    return [
-        *rounded(value, error),
-        *(to_error(end, min(error, abs(end) or error)) for end in ends),
-    ]
+    return estimate_cells(*(np.asarray(x)[sample] for key, x in answer.items() if key != "level"))

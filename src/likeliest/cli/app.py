@@ -10,6 +10,7 @@ from .crlb import crlb
 from .derive import derive
 from .families import families
 from .fit import fit
+from .show import show
 from .simulate import simulate
 from .study import study
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, compare, crlb, derive, simulate, study, families):
+for command in (fit, show, compare, crlb, derive, simulate, study, families):
     app.command()(guarded(command))
 
 

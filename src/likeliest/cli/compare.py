@@ -3,7 +3,8 @@
 from typing import Annotated
 
 from . import options
-from .console import as_options, show, show_json
+from .advice import as_options
+from .console import show, show_json
 from .files import Files, column_of
 from .options import DATA, Several, option
 
@@ -20,6 +21,9 @@ def compare(
     families: Annotated[
         Several, option("NAMES", "Try only these; or all for counts, or for continuous data.")
     ] = None,
+    estimate: options.Estimate = None,
+    ci: options.Ci = None,
+    level: options.Level = 0.95,
     json: options.Json = False,
     threads: options.Threads = None,
 ) -> None:
@@ -28,24 +32,33 @@ def compare(
     \b
     Examples:
       likeliest compare examples/bearings.csv
-      likeliest compare examples/floods.csv --column flow --families gev,gumbel
+      likeliest compare examples/floods.csv --column flow \\
+          --families gev,gumbel,lognormal --ci 'quantile(0.99)'
       likeliest compare examples/fans.csv --families weibull,lognormal \\
           --response 'right(hours, observed=state == "failed")'
     """
     from ..api.comparison import compare as ranked
-    from .response import only_column, written
+    from ..solver import capped
+    from .across import Across
+    from .response import only_column, parsed_model, written
 
     options.refuse_together({"--column": column, "--response": response})
     table = Files().read(file, sheet)
     weights = weights and column_of(table, weights, "--weights")
     if column is not None:
         response = written(column_of(table, column, "--column"))
-    elif response is None and len(table.names) > 1:
+    elif response is not None:
+        parsed_model(
+            f"{written(response) if table.resolve(response) else response} ~ normal", table
+        )
+    elif len(table.names) > 1:
         response = written(only_column(table, [weights or ""]))
     names = options.listed(families)
     chosen = names[0] if len(names) == 1 else names or None
-    result = ranked(table, response, chosen, weights, missing=missing, threads=threads)
+    with capped(threads):
+        result = ranked(table, response, chosen, weights, missing=missing)
+        across = Across(result, estimate or (), ci or (), level)
     if json:
-        show_json(result.to_dict())
+        show_json(result.to_dict() | across.to_dict())
     else:
-        show(as_options(repr(result)))
+        show(as_options("\n\n".join([repr(result), *across.tables()])))

@@ -2,7 +2,6 @@
 
 import io
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +12,7 @@ import typer
 
 from ..errors import Error, FitError
 from ..formatting import printable
+from .advice import as_options
 
 
 def show(text: str, colour: str | None = None) -> None:
@@ -29,12 +29,6 @@ def show_json(value: Any) -> None:
 
 def note(text: str) -> None:
     typer.secho(_plain(text), dim=True, err=True)
-
-
-def as_options(advice: str) -> str:
-    """The library's advice, with Python's keywords spelled as options."""
-    advice = re.sub(r'\bgiven=\{"([^"]*)": \.\.\.\}', r"--given \1=...", advice)
-    return re.sub(r'\b(method|response|families)=("[^"]*")', r"--\1 \2", advice)
 
 
 def guarded(command: Callable[..., None]) -> Callable[..., None]:

@@ -13,6 +13,7 @@ def crlb(
     at: options.At = None,
     n: options.Size = None,
     design: options.Design = None,
+    index: options.Index = None,
     sheet: options.Sheet = None,
     known: options.Known = None,
     of: options.Of = None,
@@ -25,12 +26,12 @@ def crlb(
     Examples:
       likeliest crlb 'x ~ normal(A, sqrt(A)); A > 0' --at A=2 -n 100 --of 'A**2'
       likeliest crlb 'y ~ normal(A*cos(2*pi*f*t + phi), sigma)' \\
-          --at A=1,f=0.12,phi=0.7,sigma=0.5 --design examples/tone.csv
+          --at A=1,f=0.12,phi=0.7,sigma=0.5 --index t -n 128
     """
     from ..inference.bound import crlb as bound_of
 
     options.refuse_idle("--given", given, {"--of": of})
-    table = None if design is None else Files().read(design, sheet)
+    table = Files().design(design, sheet, index, n)
     bound = bound_of(model, options.numbers(at, "--at"), n, table, options.listed(known))
     variances = {each: bound.of(each, options.covariates(given) or None) for each in of or ()}
     if json:

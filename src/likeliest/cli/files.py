@@ -12,6 +12,8 @@ from ..errors import DataError, Error, suggest
 from .console import note
 
 if TYPE_CHECKING:
+    from ..api.fit import Fit
+    from ..api.fits import Fits
     from ..data import Table
     from ..data.partitions import Partitions
 
@@ -62,9 +64,34 @@ class Files:
 
         return self._input(path, lambda: open_path(path, sheet, on_cluster))
 
+    def load(self, path: str) -> Fit | Fits:
+        from ..api.storage import load
+
+        self._inputs.append(path)
+        return load(path)
+
+    def design(self, path: str | None, sheet: str | None, index: str | None, n: int | None) -> Any:
+        """The covariates of `--design` and `--index`, or None if there are none."""
+        from ..data import Table
+
+        table = None if path is None else self.read(path, sheet)
+        if index is None:
+            return table
+        if table is not None:
+            return with_index(table, index)
+        if n is None:
+            raise Error("--index needs the sample size -n.")
+        from ..inference.truth import MOST_ROWS
+
+        if not 0 < n <= MOST_ROWS:
+            raise Error(f"-n must be from 1 to {MOST_ROWS:,}, not {n}.")
+        return with_index(Table({}, n), index)
+
     def _input(self, path: str, load: Callable[[], Data]) -> Data:
         if path == "-" and sys.stdin is None:
             raise DataError("Cannot read standard input. It is closed.")
+        if _ending(path) == ".json":
+            raise DataError(f"{path} is no table. `likeliest show` opens a stored result.")
         # Standard input may be a file too.
         self._inputs.append("/dev/stdin" if path == "-" else path)
         table = load()
@@ -106,6 +133,15 @@ def column_of(table: Table | Partitions, typed: str, role: str) -> str:
     if (name := table.resolve(typed)) is None:
         raise DataError(f"{role} names `{typed}`, which is no column.{suggest(typed, table.names)}")
     return name
+
+
+def with_index(table: Table, name: str) -> Table:
+    """The table with a column that counts its rows from 0."""
+    import numpy as np
+
+    if table.resolve(name) is not None:
+        raise Error(f"--index names `{name}`, which is a column already. Leave it out.")
+    return table.with_column(name, np.arange(table.rows, dtype=float))
 
 
 def _ending(path: str) -> str:

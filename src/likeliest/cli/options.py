@@ -9,7 +9,7 @@ import typer
 
 from ..errors import Error
 
-DATA, OUTPUT = "Data", "Output"
+DATA, QUESTIONS, OUTPUT = "Data", "Questions", "Output"
 
 
 def option(metavar: str | None, text: str, panel: str | None = None, *names: str) -> Any:
@@ -41,6 +41,27 @@ Sheet = Annotated[str | None, option("NAME", "A workbook's sheet, by name or pos
 At = Annotated[Several, option("NAME=VALUE", "The true value of a parameter. Give each one.")]
 Size = Annotated[int | None, option("N", "The sample size, unless there is a design.", None, "-n")]
 Design = Annotated[str | None, option("FILE", "A table of covariates, with one row a value.")]
+Index = Annotated[
+    str | None, option("NAME", "A covariate that counts the rows from 0, such as a signal's t.")
+]
+Estimate = Annotated[
+    Several,
+    option(
+        "EXPR",
+        "A function of the parameters, mean(), std(), quantile(p), cdf(x) or sf(x).",
+        QUESTIONS,
+    ),
+]
+Ci = Annotated[
+    Several,
+    option(
+        "EXPR",
+        "The same, with an interval. 'quantile(0.1)' is the B10 life, and 'quantile(0.99)' the "
+        "100-year level.",
+        QUESTIONS,
+    ),
+]
+Level = Annotated[float, option("L", "The confidence of intervals.", QUESTIONS)]
 Known = Annotated[Several, option("NAME", "A parameter that is known, and so not estimated.")]
 Of = Annotated[Several, option("EXPR", "A function of the parameters, such as 'quantile(0.1)'.")]
 Given = Annotated[Several, option("NAME=VALUE", "A covariate's value, for --of.")]

@@ -4,21 +4,28 @@ from collections.abc import Sequence
 
 from ..data import Table
 from ..data.partitions import Partitions
-from ..errors import Error, listing
+from ..errors import Error, ModelError, listing
+from ..expression.parser import Statement
 from ..model.binding import DEFAULT_RESPONSE, response_names, statement
-from .files import column_of
+from .console import note
+from .files import column_of, with_index
 
 Data = Table | Partitions
 
 
 def with_response(
-    model: str, table: Data, column: str | None, reserved: Sequence[str]
+    model: str, table: Data, column: str | None, reserved: Sequence[str], index: str | None
 ) -> tuple[str, Data]:
     """The model and the table, so that the one reads `column` of the other.
 
     The `reserved` columns, such as those of groups and weights, are never taken for the response.
     """
-    parsed = statement(model)
+    parsed = parsed_model(model, table)
+    if index is not None:
+        assert isinstance(table, Table)
+        if column is None and len(table.names) == 1:
+            column = table.names[0]
+        table, reserved = with_index(table, index), [*reserved, index]
     if parsed.response is not None:
         return model, table if column is None else _standing_in(model, table, column)
     used = {name.text for name in parsed.distribution.names()}
@@ -48,7 +55,26 @@ def only_column(table: Data, reserved: Sequence[str]) -> str:
         others = [name for name in table.numeric_names if name in others]
     if len(others) != 1:
         raise Error(f"The file has the columns {listing(table.names)}. Choose one with --column.")
+    if unused := [name for name in table.names if name not in (*reserved, *others)]:
+        note(
+            f"Took `{others[0]}`, the only column of numbers, with no row censored. "
+            f"Not used: {listing(unused)}."
+        )
     return others[0]
+
+
+def parsed_model(text: str, table: Data) -> Statement:
+    """If it cannot be parsed and some columns need quoting, that is the likely cause."""
+    try:
+        return statement(text)
+    except ModelError as error:
+        awkward = [name for name in table.names if written(name) != name]
+        if "`" in text or not awkward:
+            raise
+        raise ModelError(
+            f"{error}\nWrite {listing(awkward)} with the back-quotes, and put the whole model in "
+            "single quotes, since a shell runs back-quotes between double ones."
+        ) from None
 
 
 def _standing_in(model: str, table: Data, typed: str) -> Data:

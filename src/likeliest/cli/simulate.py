@@ -16,6 +16,7 @@ def simulate(
     at: options.At = None,
     n: options.Size = None,
     design: options.Design = None,
+    index: options.Index = None,
     sheet: options.Sheet = None,
     replications: Annotated[
         int | None, option("R", "Draw so many samples, numbered in a column `sample`.")
@@ -44,7 +45,7 @@ def simulate(
     from ..report.tables import as_csv, frame
 
     files, values = Files(output), options.numbers(at, "--at")
-    table = None if design is None else files.read(design, sheet)
+    table = files.design(design, sheet, index, n)
     drawn = draw(model, values, n, table, replications, seed, threads)
     if not isinstance(drawn, dict):
         drawn = {Simulator(truth(model, values, n, table)).name: drawn}

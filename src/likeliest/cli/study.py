@@ -1,7 +1,7 @@
 """`likeliest study`."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 from ..errors import Error
 from . import options
@@ -22,6 +22,7 @@ def study(
     ] = None,
     n: Annotated[Several, option("N,N,...", "The sample sizes.", None, "-n")] = None,
     design: options.Design = None,
+    index: options.Index = None,
     sheet: options.Sheet = None,
     known: options.Known = None,
     of: options.Of = None,
@@ -43,6 +44,9 @@ def study(
         option("KIND", "Which plot: mse, normality, misses, paths or likelihood.", OUTPUT),
     ] = None,
     target: Annotated[str | None, option("NAME", "Whose estimates to plot.", OUTPUT)] = None,
+    plot_at: Annotated[
+        float | None, option("VALUE", "Plot just this value of a sweep.", OUTPUT)
+    ] = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
 ) -> None:
@@ -52,14 +56,21 @@ def study(
     Examples:
       likeliest study weibull --at shape=2,scale=1 -n 10,100 --replications 2000
       likeliest study normal --at mu=0,sigma=1 -n 5,50 --of 'sigma**2' --plot s.png
+      likeliest study 'y ~ normal(cos(2*pi*f*t + phi), sigma); 0 < f < 0.5' \\
+          --at f=0.12,phi=0.7,sigma=0.5,1,2 --index t -n 64 --replications 200 \\
+          --plot threshold.png --kind mse --target f
     """
     files = Files(output, plot)
     options.refuse_idle("--kind", kind, {"--plot": plot})
     options.refuse_idle("--target", target, {"--plot": plot})
+    options.refuse_idle("--plot-at", plot_at is not None, {"--plot": plot})
     options.refuse_idle("--given", given, {"--of": of})
 
     from ..api.study import study as run
     from ..scale.cluster import connected
+
+    def covariates(size: int | None) -> Any:
+        return files.design(design, sheet, index, size)
 
     with connected(scheduler) as client:
         result = run(
@@ -68,7 +79,7 @@ def study(
             n=[*map(_size, options.listed(n))] or None,
             replications=replications,
             seed=seed,
-            design=None if design is None else files.read(design, sheet),
+            design=covariates if index and not design else covariates(None),
             known=options.listed(known),
             of=of or (),
             epsilon=epsilon,
@@ -81,7 +92,7 @@ def study(
             given=options.covariates(given) or None,
         )
     files.write_output(result.table, result.to_dict)
-    files.write_plot(lambda: result.plot(kind, target))
+    files.write_plot(lambda: result.plot(kind, target, at=plot_at))
     if json:
         show_json(result.to_dict())
     else:

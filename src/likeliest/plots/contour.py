@@ -9,10 +9,11 @@ import numpy as np
 from ..errors import Error, listing
 from ..fitting import Problem, Solution
 from ..fitting.smoothing import ascend
+from ..formatting import percent
 from ..inference.intervals import at_maximum
 from ..kernel import Floats
 from .canvas import BLUE, INK, label
-from .marks import finish, padded, percent
+from .marks import finish, padded
 from .subject import Subject
 
 if TYPE_CHECKING:

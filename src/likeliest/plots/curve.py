@@ -11,6 +11,7 @@ import numpy as np
 from ..data import Table
 from ..errors import Error
 from ..expression import Expr, lift
+from ..formatting import percent
 from ..inference import moments
 from ..inference.calibration import normal_point
 from ..inference.prediction import predict
@@ -19,7 +20,7 @@ from ..model import Values
 from ..special.complex import real_and_imaginary
 from .canvas import BLUE, COLOURS, GREY, INK, ORANGE, label
 from .design import MOST_CATEGORIES, Design, central_row, design, setting, trials, values_in
-from .marks import SMOOTH, band, dots, finish, note_thinning, percent, plain_log_ticks, rows_shown
+from .marks import SMOOTH, band, dots, finish, note_thinning, plain_log_ticks, rows_shown
 from .subject import Subject
 
 if TYPE_CHECKING:

@@ -9,10 +9,11 @@ import numpy as np
 
 from ..expression import Expr, exp, where
 from ..families import Distribution
+from ..formatting import percent
 from ..kernel import Floats
 from ..model.wrappers import Mixture
 from .canvas import BLUE, GREY, INK, PALE
-from .marks import SMOOTH, band, finish, padded, percent, ranks_shown, whole_ticks
+from .marks import SMOOTH, band, finish, padded, ranks_shown, whole_ticks
 from .subject import Subject
 
 if TYPE_CHECKING:

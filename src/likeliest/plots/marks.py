@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..formatting import to_error
 from ..kernel import Floats
 from .canvas import BLUE, INK
 
@@ -16,15 +15,6 @@ if TYPE_CHECKING:
 MOST_POINTS = 1500
 #: How many points make a smooth line.
 SMOOTH = 400
-
-
-def percent(share: float) -> str:
-    return f"{100 * share:.10g}%"
-
-
-def interval_end(end: float, error: float) -> str:
-    """Rounded to the error, but with two digits even if it is much nearer to 0 than that."""
-    return to_error(end, min(error, abs(end) or error))
 
 
 def ranks_shown(count: int) -> np.ndarray:

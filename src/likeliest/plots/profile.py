@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..formatting import interval_end, percent
 from ..inference.profile import profile_curve
 from .canvas import BLUE, GREY, INK, label
-from .marks import SMOOTH, finish, interval_end, percent
+from .marks import SMOOTH, finish
 from .subject import Subject
 
 if TYPE_CHECKING:

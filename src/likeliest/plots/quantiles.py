@@ -10,11 +10,12 @@ from scipy.special import betaincinv, expit, logit, ndtr, ndtri
 
 from ..errors import Error
 from ..expression import exp
+from ..formatting import percent
 from ..inference.intervals import interval
 from ..kernel import Floats
 from ..model.wrappers import log_within
 from .canvas import BLUE
-from .marks import SMOOTH, band, dots, finish, padded, percent, plain_log_ticks, ranks_shown
+from .marks import SMOOTH, band, dots, finish, padded, plain_log_ticks, ranks_shown
 from .subject import Subject
 
 if TYPE_CHECKING:

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..errors import Error, listing, suggest
+from ..formatting import percent
 from ..kernel import Floats
 from ..studies import MLE, Outcome, Row
 from ..studies.growth import average_logliks, paths
 from ..studies.summary import errors_of, misses, standardised
 from .canvas import COLOURS, GREY, INK, canvas, label
-from .marks import SMOOTH, band, finish, padded, percent, plain_log_ticks
+from .marks import SMOOTH, band, finish, padded, plain_log_ticks
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..formatting import GAP, Row, count, decimals, number, printable, rounded, shown, text_table
+from ..formatting import (
+    GAP,
+    Row,
+    count,
+    decimals,
+    number,
+    printable,
+    rounded,
+    settings,
+    shown,
+    text_table,
+)
 from .fit import reading
 from .tables import Columns, frame
 
@@ -50,11 +61,9 @@ def as_frame(fits: Fits | Fit, further: Columns = ()) -> pl.DataFrame:
 
 
 def as_text(fits: Fits, most: int = MOST_ROWS) -> str:
-    model, tally = fits.solutions.problem.model, Counter(fits.status.tolist())
-    outcomes = ", ".join(f"{tally[x]:,} {x}" for x in ("ok", "boundary", "failed") if tally[x])
-    head = [f"{len(fits):,} fit{'s' * (len(fits) != 1)}: {outcomes or 'none'}.", fits.model]
-    foot = [*_remarks(fits), reading(model.columns, list(model.names))]
-    table = text_table(_rows(fits, most), left=range(len(label_header(fits)) + 1))
+    model, head = fits.solutions.problem.model, [tally(fits), fits.model]
+    foot = [*remarks(fits), reading(model.columns, list(model.names))]
+    table = text_table(fit_rows(fits, most), left=range(len(label_header(fits)) + 1))
     return "\n".join([*map(printable, head), "", table, "", *map(printable, foot)])
 
 
@@ -66,6 +75,16 @@ def labels(fits: Fits, sample: int) -> list[str]:
     return [each[sample] for each in fits.keys.values()] or [str(sample)]
 
 
+def title(fits: Fits, sample: int) -> str:
+    return settings(dict(zip(label_header(fits), labels(fits, sample), strict=True)))
+
+
+def tally(fits: Fits) -> str:
+    counts = Counter(fits.status.tolist())
+    outcomes = ", ".join(f"{counts[x]:,} {x}" for x in ("ok", "boundary", "failed") if counts[x])
+    return f"{len(fits):,} fit{'s' * (len(fits) != 1)}: {outcomes or 'none'}."
+
+
 def plus_minus(value: float, error: float) -> str:
     return " ± ".join(rounded(value, error)) if error > 0 else number(value)
 
@@ -75,7 +94,7 @@ def _fixed(fits: Fits) -> list[str]:
     return np.compress(problem.request.is_fixed, problem.model.names).tolist()
 
 
-def _rows(fits: Fits, most: int) -> list[Row]:
+def fit_rows(fits: Fits, most: int) -> list[Row]:
     names, sizes, loglik = list(fits.params)[:MOST_PARAMETERS], fits.n, fits.loglik
     gap, fixed = [GAP] * (len(fits.params) > len(names)), _fixed(fits)
 
@@ -89,17 +108,17 @@ def _rows(fits: Fits, most: int) -> list[Row]:
     return [header, *([GAP] if k is None else row(k) for k in shown(len(fits), most))]
 
 
-def _remarks(fits: Fits) -> list[str]:
+def remarks(fits: Fits) -> list[str]:
     """Each distinct reason once, under the first sample that has it."""
     samples: dict[str, list[int]] = {}
     for verdict, those in fits.solutions.by_verdict().items():
         if verdict.remarks:
             samples.setdefault(verdict.remarks, []).extend(those.tolist())
     lines = []
-    for remarks, alike in list(samples.items())[:MOST_REASONS]:
+    for reason, alike in list(samples.items())[:MOST_REASONS]:
         others = f" and {len(alike) - 1:,} more" if len(alike) > 1 else ""
         first = ", ".join(labels(fits, min(alike)))
-        lines.append(f"{'' if fits.keys else 'Sample '}{first}{others}: {remarks}")
+        lines.append(f"{'' if fits.keys else 'Sample '}{first}{others}: {reason}")
     if len(samples) > MOST_REASONS:
         lines.append(f"{len(samples) - MOST_REASONS:,} more reasons are in the column `message`.")
     if dropped := fits.solutions.problem.request.dropped:
