@@ -72,6 +72,15 @@ def test_a_tone_from_the_start_of_its_frequency():
     assert fit.params == pytest.approx(expected.params, rel=1e-9)
 
 
+def test_a_few_far_values_are_a_component(assert_same):
+    x = np.random.default_rng(0).normal(size=60_000)
+    x[5::12_000] += 40
+    model = "x ~ mixture(normal, normal)"
+    fit = lk.fit(model, pl.LazyFrame({"x": x}))
+    assert fit.params["mu2"] == pytest.approx(x[5::12_000].mean())
+    assert_same(fit, lk.fit(model, x))
+
+
 def test_every_kind_of_source(columns, parquet, tmp_path, assert_same):
     frame, expected = frame_of(columns), lk.fit(FACTOR, columns)
     halves = [tmp_path / "a.parquet", tmp_path / "b.parquet"]

@@ -18,12 +18,15 @@ from ..fitting.problem import Turn, turned_rows
 from ..fitting.request import request_for
 from ..kernel import Floats
 from ..model import Values
+from ..model.wrappers import Mixture
 from ..solver import Rows
 from .recipe import Recipe
 
 #: Beside the columns of some rows: where in their partition, and later in the data, they lie.
 ROW = "\0row"
 CHANGED = "The data changed while it was being read. Fit it again once it is complete."
+#: So many of the lowest and of the highest values may be a mixture's component.
+_FAR_VALUES = 8
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,13 @@ def landmarks(recipe: Recipe, table: Table) -> np.ndarray:
             lowest, highest = (np.where(eligible, numbers, far) for far in (np.inf, -np.inf))
             ends_at = [lowest.argmin(), highest.argmax()]
         rows.append(np.array(ends_at))
+    if isinstance(model.family, Mixture):
+        x = Values(model, table).column(model.response.typical)
+        usable = np.flatnonzero(np.isfinite(x) & counted)
+        if len(usable) > 2 * _FAR_VALUES:
+            order = np.argpartition(x[usable], [_FAR_VALUES, -_FAR_VALUES])
+            usable = usable[np.r_[order[:_FAR_VALUES], order[-_FAR_VALUES:]]]
+        rows.append(usable)
     return np.unique(np.concatenate(rows))
 
 
