@@ -65,10 +65,9 @@ def canvas(
     With `ax`, they are the caller's: one Axes, or as many as there are panels.
     """
     import matplotlib
+    from matplotlib.rcsetup import cycler
 
-    with matplotlib.rc_context(
-        STYLE | {"axes.prop_cycle": matplotlib.rcsetup.cycler(color=COLOURS)}
-    ):
+    with matplotlib.rc_context({**STYLE, "axes.prop_cycle": cycler(color=COLOURS)}):
         if ax is not None:
             yield callers(ax, panels)
             return
@@ -133,7 +132,7 @@ def figure_bytes(figure: Figure, suffix: str) -> bytes:
 
     name, file = file_format(suffix), io.BytesIO()
     # In SVG, text stays text: the viewer has fonts for scripts that Matplotlib's font lacks.
-    settings = STYLE | {"svg.hashsalt": "likeliest", "svg.fonttype": "none"}
+    settings: dict[Any, Any] = STYLE | {"svg.hashsalt": "likeliest", "svg.fonttype": "none"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         if name == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing from font")

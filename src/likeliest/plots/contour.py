@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def draw_contour(subject: Subject, ax: Axes, *names: str) -> None:
     x, y, fall = surface(solution, pair, 3 if subject.is_large else 20)
     falls = -np.log1p(-np.array(LEVELS))  # half of a chi-square with two degrees of freedom
     ax.contourf(x, y, fall, [-1, *falls], colors=[(BLUE, a) for a in (0.4, 0.26, 0.16, 0.07)])
-    styles = ["dotted", "dashed", "solid", "dashdot"]
+    styles: list[Any] = ["dotted", "dashed", "solid", "dashdot"]
     ax.contour(x, y, fall, falls, colors=BLUE, linewidths=1, linestyles=styles)
     for level, style in zip(LEVELS, styles, strict=True):
         ax.add_line(Line2D([], [], color=BLUE, linewidth=1, linestyle=style, label=percent(level)))

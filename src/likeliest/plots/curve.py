@@ -124,7 +124,7 @@ def _draw_lines(centre: Centre, ax: Axes, plan: Design, observed: Floats) -> Non
                 plan.group, values_in(subject, plan.group, np.full(len(x), example))
             )
             ax.plot(x, centre.on(own)[0], color=colour, label=setting(subject, plan.group, example))
-            band(ax, x, *centre.interval(own), colour=colour, alpha=0.15)
+            band(ax, x, centre.interval(own), colour=colour, alpha=0.15)
             _draw_rows(subject, ax, plan.x, observed[0], colour, None, within & (codes == code))
     else:
         for k, (curve, y) in enumerate(zip(centre.on(grid), observed, strict=True)):
@@ -132,9 +132,9 @@ def _draw_lines(centre: Centre, ax: Axes, plan: Design, observed: Floats) -> Non
             _draw_rows(subject, ax, plan.x, y, *_style(subject, k), within)
         if not subject.is_complex:
             share = percent(subject.level)
-            band(ax, x, *centre.interval(grid), f"{share} interval", alpha=0.3)
+            band(ax, x, centre.interval(grid), f"{share} interval", alpha=0.3)
             if not subject.population.discrete and not plan.held:
-                band(ax, x, *centre.spread(grid), f"{share} of values", GREY, 0.15)
+                band(ax, x, centre.spread(grid), f"{share} of values", GREY, 0.15)
     if not within.all():
         ax.set_title(f"first {within.sum():,} of {len(within):,} rows", loc="right", fontsize=8)
 

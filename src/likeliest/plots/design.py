@@ -58,9 +58,11 @@ def design(subject: Subject, name: str | None = None) -> Design:
 
     if name is None:
         name = max(numeric or choices, key=variety, default=None)
-    elif (name := table.resolve(typed := name)) not in choices:
-        hint = suggest(typed, choices) or " The model has none."
-        raise Error(f"`{typed}` is not a covariate to plot against.{hint}")
+    elif (resolved := table.resolve(name)) is not None and resolved in choices:
+        name = resolved
+    else:
+        hint = suggest(name, choices) or " The model has none."
+        raise Error(f"`{name}` is not a covariate to plot against.{hint}")
     others = [each for each in covariates if each != name]
     if name is None:
         return Design(None, subject.counted + 1.0, (), None, tuple(others))

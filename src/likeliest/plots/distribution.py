@@ -73,7 +73,7 @@ def _draw_cumulative(subject: Subject, ax: Axes, falling: bool) -> None:
     if (lowest := subject.at(lambda _: subject.seen.extent.low, x)[0]) > left:
         x = np.r_[lowest, x[x > lowest]]
     interval = f"{percent(subject.level)} interval"
-    band(ax, x, *map(height, subject.cdf_band(x)), interval)
+    band(ax, x, map(height, subject.cdf_band(x)), interval)
     shown = ranks_shown(len(steps.x))
     levels = np.r_[steps.start, steps.cdf[shown]]
     # Within one of Turnbull's intervals the data do not say where the rise is, so it is a slope.
@@ -158,7 +158,8 @@ def _bin_edges(subject: Subject) -> Floats:
         # Rounded values would otherwise fall now two and now three to a bin.
         width = gap * max(1, round((high - low) / count / gap))
         first = low if subject.empirical.method == "Turnbull" else low - gap / 2
-        return first + width * np.arange(math.ceil((high - first) / width) + 1)
+        steps = math.ceil((high - first) / width)
+        return np.linspace(first, first + steps * width, steps + 1)
     return np.linspace(low, high, count + 1)
 
 

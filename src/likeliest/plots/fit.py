@@ -12,6 +12,7 @@ from .canvas import canvas, label
 from .contour import draw_contour
 from .curve import draw_curve, draw_residuals
 from .distribution import draw_cdf, draw_density, draw_survival
+from .marks import plain_log_ticks
 from .profile import draw_profile
 from .quantiles import draw_pp, draw_probability, draw_qq, draw_return
 from .subject import Subject
@@ -95,6 +96,8 @@ def _align(axes: Sequence[Axes]) -> None:
         lows, highs = zip(*(ax.get_xlim() for ax in axes), strict=True)
         for ax in axes:
             ax.set_xlim(min(lows), max(highs))
+            if ax.get_xscale() == "log":
+                plain_log_ticks(ax.xaxis)
 
 
 def draw(subject: Subject, panels: Sequence[tuple[str, ...]], ax: Any = None) -> Figure:

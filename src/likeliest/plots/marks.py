@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -51,10 +52,11 @@ def dots(
 
 
 def band(
-    ax: Axes, x: Floats, low: Floats, high: Floats, name: str | None = None,
+    ax: Axes, x: Floats, ends: Iterable[Floats], name: str | None = None,
     colour: str = BLUE, alpha: float = 0.2, sideways: bool = False,
 ) -> None:  # fmt: skip
     """Shade a range wherever it is known."""
+    low, high = ends
     if (np.isfinite(low) & np.isfinite(high)).any():
         fill = ax.fill_betweenx if sideways else ax.fill_between
         fill(x, low, high, color=colour, alpha=alpha, linewidth=0, label=name, zorder=0)
@@ -91,7 +93,7 @@ def plain_log_ticks(axis: Any) -> None:
     decades = np.log10(high) - np.log10(low)
     if decades < 6:
         steps = (1, 2, 5) if decades < 3 else (1,)
-        axis.set_major_locator(MaxNLocator(6) if decades < 1 else LogLocator(subs=steps))
+        axis.set_major_locator(MaxNLocator(6) if decades < 0.7 else LogLocator(subs=steps))
         axis.set_major_formatter(StrMethodFormatter("{x:.10g}"))
         axis.set_minor_formatter(NullFormatter())
 

@@ -33,8 +33,8 @@ def draw_profile(subject: Subject, ax: Axes, expression: str) -> None:
     scale = np.ptp(np.clip(marked.interval, x[0], x[-1])) / 4
     low, high = (interval_end(end, scale) for end in marked.interval)
     name = f"{percent(level)} interval: {low} to {high}"
-    ends = np.clip(marked.interval, x[0], x[-1])
-    ax.axvspan(*ends, ymax=0.9, color=BLUE, alpha=0.15, linewidth=0, label=name)
+    left, right = np.clip(marked.interval, x[0], x[-1])
+    ax.axvspan(left, right, ymax=0.9, color=BLUE, alpha=0.15, linewidth=0, label=name)
     ax.axhline(marked.cutoff - curve.maximum, color=GREY, linestyle="--", linewidth=1)
     if np.isfinite(curve.estimate):
         ax.plot(curve.estimate, 0, "o", color=INK)

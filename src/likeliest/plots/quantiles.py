@@ -76,7 +76,7 @@ def draw_qq(subject: Subject, ax: Axes) -> None:
     if not subject.is_one_sample:
         points = of_residuals(subject)
         expected = ndtri(points.p)
-        band(ax, expected, *ndtri(points.ranges(subject.level)), _range_name(subject))
+        band(ax, expected, ndtri(points.ranges(subject.level)), _range_name(subject))
         _draw_diagonal(ax, expected, points.x)
         finish(ax, "QQ plot of residuals", "normal quantile", "quantile residual", "upper left")
         return
@@ -85,9 +85,9 @@ def draw_qq(subject: Subject, ax: Axes) -> None:
     if points.size is None:
         x = np.union1d(expected, points.x)
         ends = map(subject.quantile, subject.cdf_band(x))
-        band(ax, x, *ends, name=_interval_name(subject), sideways=True)
+        band(ax, x, ends, name=_interval_name(subject), sideways=True)
     else:
-        band(ax, expected, *subject.quantile(points.ranges(subject.level)), _range_name(subject))
+        band(ax, expected, subject.quantile(points.ranges(subject.level)), _range_name(subject))
     _draw_diagonal(ax, expected, points.x)
     finish(ax, "QQ plot", "fitted quantile", subject.response, "upper left")
 
@@ -103,9 +103,9 @@ def draw_pp(subject: Subject, ax: Axes) -> None:
         fitted = ndtr(points.x)
     if points.size is None:
         x = np.union1d(subject.quantile(points.p), points.x)
-        band(ax, subject.cdf(x), *subject.cdf_band(x), _interval_name(subject), sideways=True)
+        band(ax, subject.cdf(x), subject.cdf_band(x), _interval_name(subject), sideways=True)
     else:
-        band(ax, points.p, *points.ranges(subject.level), _range_name(subject))
+        band(ax, points.p, points.ranges(subject.level), _range_name(subject))
     _draw_diagonal(ax, points.p, fitted)
     finish(ax, "PP plot", "probability in the data", "fitted probability", "upper left")
 
@@ -127,7 +127,7 @@ def draw_probability(subject: Subject, ax: Axes) -> None:
     x, y = subject.quantile(p), height(p)
     wider = np.union1d(x, points.x)
     low, high = (height(end).clip(y[0], y[-1]) for end in subject.cdf_band(wider))
-    band(ax, wider, low, high, _interval_name(subject))
+    band(ax, wider, (low, high), _interval_name(subject))
     ax.plot(x, y, color=BLUE, label="fit")
     dots(ax, points.x, height(points.p), zorder=3)
     if is_log:
@@ -163,7 +163,7 @@ def draw_return(subject: Subject, ax: Axes) -> None:
         band(
             ax,
             periods,
-            *(level_of(periods) + between(np.log(periods - 1))),
+            level_of(periods) + between(np.log(periods - 1)),
             _interval_name(subject),
         )
     ax.plot(periods, level_of(periods), color=BLUE, label="fit")

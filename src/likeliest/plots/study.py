@@ -171,7 +171,9 @@ def _draw_paths(ax: Axes, view: _View) -> None:
     found = paths(case, smallest)
     truth, level = last.targets[view.target].truth, last.case.options.level
     half = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(found.bounds[view.target])
-    band(ax, found.sizes, truth - half, truth + half, f"{percent(level)} band from the bound", GREY)
+    band(
+        ax, found.sizes, (truth - half, truth + half), f"{percent(level)} band from the bound", GREY
+    )
     own = {key[0]: each for key, each in found.estimates.items() if key[1] == view.target}
     for colour, (name, estimates) in zip(cycle(COLOURS), own.items()):
         shown, height = (estimates, 2) if name == MLE else (estimates[:, :_MOST_CURVES], 1)
