@@ -10,6 +10,7 @@ import sympy as sp
 from scipy import special, stats
 
 import likeliest as lk
+from likeliest.algebra.printing import as_text
 
 RNG = np.random.default_rng(7)
 N = 9
@@ -186,3 +187,25 @@ def test_names_stay_the_users():
     assert r"\$\_\%" in d.latex()
     assert d.latex().count("{") == d.latex().count("}")
     assert json.loads(json.dumps(d.to_dict()))["crlb"] == {"E": "1/N"}
+
+
+def test_a_wide_linear_model_is_left_in_determinants():
+    d = derived("x ~ normal(a + b*t + c*k + e*d + f*t*k, sigma)", "", "t k d")
+    matrix = np.c_[np.ones(N), T, K, D, T * K]
+    fitted, (squares,), *_ = np.linalg.lstsq(matrix, X)
+    assert value(d.mle["c"]) == pytest.approx(fitted[2], rel=1e-8)
+    assert value(d.mle["sigma"]) == pytest.approx(math.sqrt(squares / N), rel=1e-8)
+    bound = 4 * np.linalg.inv(matrix.T @ matrix)[1, 1]
+    assert value(d.crlb["b"], sigma=2) == pytest.approx(bound, rel=1e-8)
+    assert value(d.bias["sigma"], sigma=2) == pytest.approx(-2 * 11 / (4 * N))
+    assert d.efficient["f"] and "det[" in str(d) and r"\det" in d.latex()
+
+
+def test_a_factor_with_its_levels_listed():
+    d = lk.derive("k ~ poisson(r[g]*t)", design={"g": [10, 2], "t": None})
+    assert list(d.mle) == ["r[2]", "r[10]"] and d.efficient["r[10]"]
+    assert as_text(d.mle["r[10]"]) == 'Σ([g[i] == "10"]*k[i])/Σ([g[i] == "10"]*t[i])'
+    assert as_text(d.crlb["r[10]"]) == '`r[10]`/Σ([g[i] == "10"]*t[i])'
+    beside = lk.derive("x ~ normal(a + b[g], 1)", design={"g": ["north", "south"]})
+    assert list(beside.mle) == ["a", "b[south]"] and beside.bias["b[south]"] == 0
+    assert "reference: `b[north]`" in str(beside)

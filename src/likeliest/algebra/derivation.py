@@ -8,11 +8,14 @@ from typing import Any
 
 import sympy as sp
 
+from ..data import as_table
 from ..errors import ModelError, listing, suggest
+from ..formatting import printable
 from ..model import Model
 from ..model.binding import statement
+from ..model.leaves import Factor
 from .functions import Formula, N
-from .printing import escape_latex, printable
+from .printing import escape_latex
 from .problem import model_without_data
 from .steps import Equation, Step, Story
 from .working import Working
@@ -95,10 +98,14 @@ class Derivation:
 def derive(model: str, known: Iterable[str] = (), design: Iterable[str] = ()) -> Derivation:
     """The algebra of a model, as a textbook would work it.
 
-    `known` names the parameters that are not estimated, and `design` the covariates.
+    `known` names the parameters that are not estimated, and `design` the covariates. With
+    factors, it is a dict that gives their levels: `{"t": None, "site": ["north", "south"]}`.
     """
+    labels = design if isinstance(design, Mapping) else {}
     known, design = _names(known, "known"), _names(design, "design")
-    bound = model_without_data(model, design)
+    factors = model_without_data(model, design).factors
+    levels = {each.column: _levels(each, labels.get(each.column)) for each in factors}
+    bound = model_without_data(model, design, levels)
     _check(bound, known, design)
     working = Working(bound, known)
     shown, unknowns = working.sums.shown, working.unknowns
@@ -132,13 +139,21 @@ def _names(given: Iterable[str], role: str) -> list[str]:
     return [] if given is None else names
 
 
-def _check(model: Model, known: list[str], design: list[str]) -> None:
-    if model.factors:
-        name, column = model.factors[0].name, model.factors[0].column
+def _levels(factor: Factor, labels: Any) -> tuple[str, ...]:
+    name, column = factor.name, factor.column
+    found = () if labels is None else tuple(as_table({column: labels}).levels(column)[0])
+    if not found:
         raise ModelError(
-            f"`derive` has no data from which to read the levels of `{name}[{column}]`. Write out "
-            f'a term for each, as in `{name}1*({column} == "a")`.'
+            f"`derive` has no data from which to read the levels of `{name}[{column}]`. List them, "
+            f'as in design={{"{column}": ["a", "b"]}}, or write out a term for each, as in '
+            f'`{name}1*({column} == "a")`.'
         )
+    return found
+
+
+def _check(model: Model, known: list[str], design: list[str]) -> None:
+    if model.factors and model.noise and model.noise.is_series:
+        raise ModelError("`derive` takes no factors in a series. `crlb` treats them numerically.")
     if N.name in model.names + model.columns:
         raise ModelError("In a derivation `N` is the sample size. Give yours another name.")
     for name in known:
@@ -149,7 +164,7 @@ def _check(model: Model, known: list[str], design: list[str]) -> None:
             raise ModelError(f"`design` names `{name}`, which the model does not use.{hint}")
     if clashes := [name for name in model.names if name in model.columns]:
         raise ModelError(f"{listing(clashes)} names both a column and a parameter. Rename one.")
-    unknowns = [name for name in model.names if name not in known]
+    unknowns = {*model.names} - {*known, *model.reference_levels(known)}
     if not unknowns:
         raise ModelError("The model has no unknown parameter, so there is nothing to derive.")
     if len(unknowns) > MOST_UNKNOWNS:

@@ -10,8 +10,8 @@ from ..expression import ONE
 from ..model.custom import Custom
 from ..model.wrappers import layers
 from .clock import Clock
-from .forms import neat
-from .functions import Formula, Greatest, Least
+from .forms import neat, without_shared_factor
+from .functions import WIDE, Det, Formula, Greatest, Least
 from .sums import LARGEST_SHOWN, Statistic, Sums
 from .translate import exact
 from .trials import Trials
@@ -55,7 +55,7 @@ class Solver:
                 found.attained.append(unknown)
         moving = (end.free_symbols for end, _ in attained_ends(self.sums))
         self._in_ends = {symbol for each in moving for symbol in each}
-        while self._solve_one():
+        while self._solve_linear() or self._solve_one(compact):
             pass
         found.compact = {u: self._shortest(u, compact[u]) for u in found.relations}
         if not found.conditional:
@@ -64,7 +64,8 @@ class Solver:
 
     def _shortest(self, unknown: Formula, equation: Formula) -> Formula:
         root = self.found.relations[unknown]
-        if unknown in {*self.found.attained, *self.found.clipped} | self.sums.trapped(equation):
+        kept = {*self.found.attained, *self.found.clipped} | self.sums.trapped(equation)
+        if unknown in kept or root.has(Det):
             return root
         others = self.clock.attempt(lambda: _roots(equation, unknown), 0.1) or []
         confirmed = (x for x in others if self.trials.estimates({unknown: x}))
@@ -96,7 +97,38 @@ class Solver:
             for unknown, sides in limits.items()
         }
 
-    def _solve_one(self) -> bool:
+    def _solve_linear(self) -> bool:
+        """Cramer's rule, if many equations are left and all are linear, as in a regression."""
+        found, unknowns = self.found, [*self.found.remaining]
+        hidden = self._in_ends.union(*map(self.sums.trapped, found.remaining.values()))
+        if (
+            len(unknowns) < WIDE
+            or hidden & {*unknowns}
+            or any(map(self._reachable_bounds, unknowns))
+        ):
+            return False
+
+        def roots() -> dict[Formula, Formula]:
+            equations = sp.Matrix([sp.expand_mul(self._essential(u)) for u in unknowns])
+            slopes = -equations.jacobian(unknowns)
+            if slopes.has(*unknowns) or slopes.is_diagonal():
+                return {}
+            sides = equations.xreplace(dict.fromkeys(unknowns, sp.S.Zero))
+            _, system = without_shared_factor(slopes.row_join(sides))
+            columns = range(len(unknowns))
+            return {
+                unknown: Det(*system[:, [-1 if j == k else j for j in columns]])
+                / Det(*system[:, :-1])
+                for k, unknown in enumerate(unknowns)
+            }
+
+        if not (solved := self.clock.attempt(roots, 0.5)) or not self.trials.estimates(solved):
+            return False
+        found.relations |= solved
+        found.remaining = {}
+        return True
+
+    def _solve_one(self, compact: dict[Formula, Formula]) -> bool:
         remaining, sums = self.found.remaining, self.sums
         candidates = [u for u in remaining if u not in self._in_ends | sums.trapped(remaining[u])]
         held = {u: sums.inputs(self._essential(u)) & remaining.keys() for u in remaining}
@@ -107,6 +139,10 @@ class Solver:
             return len(held[unknown]) > 1, bool(self._reachable_bounds(unknown)), cost
 
         def roots(unknown: Formula) -> list[Formula]:
+            # A square of many terms, multiplied out, takes too long to factor.
+            is_wide = len(remaining) > WIDE and not self.found.relations
+            if is_wide and unknown not in sums.trapped(compact[unknown]):
+                return _roots(compact[unknown], unknown)
             return _roots(self._essential(unknown), unknown)
 
         return any(
@@ -175,7 +211,8 @@ class Solver:
                 continue
             # The compact form nests its sums, but holds each of the other estimates just once.
             nested = partial(sums.substitute, self.found.compact[unknown], closed)
-            for work in (partial(simplified, root), nested):
+            is_wide = any(closed[u].has(Det) for u in sums.inputs(root) & closed.keys())
+            for work in [nested] if is_wide else [partial(simplified, root), nested]:
                 value = self.clock.attempt(work, 0.4)
                 if value is None or sums.size(value) > LARGEST_SHOWN:
                     continue

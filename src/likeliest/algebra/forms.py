@@ -25,6 +25,13 @@ def shortest(*forms: Formula) -> Formula:
     return min(forms, key=sp.count_ops)
 
 
+def without_shared_factor(matrix: sp.Matrix) -> tuple[Formula, sp.Matrix]:
+    """What all entries have in common, such as 1/σ², and the matrix that is left."""
+    factors = [set(sp.Mul.make_args(each)) for each in matrix if each != 0]
+    shared = sp.Mul(*set.intersection(*factors))
+    return shared, matrix / shared
+
+
 def without_unit_circles(formula: Formula) -> Formula:
     """With sin² + cos² = 1 applied, where that takes every square of a sine or cosine away."""
     if not (formula.has(sp.sin) and formula.has(sp.cos)):

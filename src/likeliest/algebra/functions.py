@@ -1,5 +1,6 @@
 """The symbols and functions that derivations need beyond SymPy's own."""
 
+import math
 from typing import Any, TypeAlias
 
 import mpmath
@@ -10,6 +11,8 @@ Formula: TypeAlias = sp.Expr
 N = sp.Symbol("N", positive=True, integer=True)
 #: SymPy would work out a power or a factorial beyond this in one step that nothing interrupts.
 LARGEST_EXACT = 1000
+#: From this many equations, a linear system's solution is left in determinants.
+WIDE = 4
 
 
 class Indicator(sp.Function):
@@ -72,6 +75,24 @@ class normal_cdf(sp.Function):
 
     def _eval_mpmath(self) -> tuple[Any, Any]:
         return mpmath.ncdf, self.args
+
+
+class Det(sp.Function):
+    """Of a square matrix, given row by row. Written out, its terms would grow as a factorial."""
+
+    is_real = True
+
+    @classmethod
+    def eval(cls, *entries: Formula) -> Formula | None:
+        if not all(each.is_number for each in entries):
+            return None
+        side = math.isqrt(len(entries))
+        return sp.Matrix(side, side, entries).det()
+
+    @property
+    def matrix(self) -> sp.Matrix:
+        side = math.isqrt(len(self.args))
+        return sp.Matrix(side, side, self.args)
 
 
 class Extreme(sp.Function):

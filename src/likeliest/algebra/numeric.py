@@ -10,7 +10,7 @@ import mpmath
 import numpy as np
 import sympy as sp
 
-from .functions import AtMost, Choice, Equal, Formula, Less, normal_cdf
+from .functions import AtMost, Choice, Det, Equal, Formula, Less, normal_cdf
 
 _ON_ARRAYS: dict[type, Callable[..., Any]] = {
     sp.Add: lambda *args: reduce(operator.add, args),
@@ -23,6 +23,7 @@ _ON_ARRAYS: dict[type, Callable[..., Any]] = {
     AtMost: lambda a, b: 1.0 * (a <= b),
     Equal: lambda a, b: 1.0 * (a == b),
     Choice: np.where,
+    Det: lambda *args: np.linalg.det(np.reshape(args, (math.isqrt(len(args)), -1))),
     normal_cdf: np.vectorize(lambda z: math.erfc(-z / math.sqrt(2)) / 2),
 }  # fmt: skip
 

@@ -8,8 +8,8 @@ import sympy as sp
 
 from ..model.wrappers import layers
 from .estimates import attained_ends
-from .forms import as_power, neat, shortest, without_unit_circles
-from .functions import Formula, Greatest, Indicator, N
+from .forms import as_power, neat, shortest, without_shared_factor, without_unit_circles
+from .functions import WIDE, Det, Formula, Greatest, Indicator, N
 from .integrals import NoClosedForm
 from .moments import Moments
 from .sums import Sums
@@ -79,19 +79,29 @@ class Precision:
         self._row_information = self._information_of_a_row()
         return self._row_information.applyfunc(lambda row: neat(self.sums.total(row)))
 
-    def first_order_bias(self, bound: sp.Matrix) -> list[Formula]:
+    def first_order_bias(self, information: sp.Matrix, bound: sp.Matrix) -> list[Formula]:
         """Cox and Snell's, from E[l‴] and the derivatives of the information."""
         if not self.is_smooth:
             raise NoClosedForm
         unknowns, indices = self.unknowns, range(len(self.unknowns))
         thirds: dict[tuple[int, ...], Formula] = {}
-        pulls = [sp.S.Zero for _ in indices]
-        for r, t, u in product(indices, repeat=3):
-            if bound[t, u] != 0:
-                if (key := tuple(sorted((r, t, u)))) not in thirds:
-                    thirds[key] = self._expected(self.problem.row.diff(*(unknowns[k] for k in key)))
-                row = -self._row_information[r, t].diff(unknowns[u]) - thirds[key] / 2
-                pulls[r] += bound[t, u] * neat(self.sums.total(row))
+
+        def bend(r: int, t: int, u: int) -> Formula:
+            if (key := tuple(sorted((r, t, u)))) not in thirds:
+                thirds[key] = self._expected(self.problem.row.diff(*(unknowns[k] for k in key)))
+            row = -self._row_information[r, t].diff(unknowns[u]) - thirds[key] / 2
+            return neat(self.sums.total(row))
+
+        def pull(r: int, block: list[int]) -> Formula:
+            bends = {(t, u): bend(r, t, u) for t in block for u in block if bound[t, u] != 0}
+            # A multiple of the information, against its inverse, leaves just the block's size.
+            ratio = bends[block[0], block[0]] / information[block[0], block[0]]
+            if all(each == ratio * information[place] for place, each in bends.items()):
+                return ratio * len(block)
+            return sp.Add(*(bound[place] * each for place, each in bends.items()))
+
+        blocks = information.connected_components()
+        pulls = [sp.Add(*(pull(r, block) for block in blocks)) for r in indices]
         return [sp.Add(*map(sp.Mul, row, pulls)) for row in bound.tolist()]
 
     def exact_bias(self, unknown: Formula, estimate: Formula) -> Formula:
@@ -179,11 +189,24 @@ class Precision:
 
 def inverse(matrix: sp.Matrix) -> sp.Matrix:
     """Block by block, by cofactors, which need no test for a zero pivot."""
-    marks = {each: sp.Dummy() for each in matrix if each != 0}
-    marked, result = matrix.applyfunc(lambda each: marks.get(each, each)), sp.zeros(matrix.rows)
+    result = sp.zeros(matrix.rows)
     for block in matrix.connected_components():
-        adjugate, determinant = marked[block, block].to_DM().adj_det()
-        quotient = adjugate.to_Matrix() / adjugate.domain.to_sympy(determinant)
+        quotient = (_written_out if len(block) < WIDE else _in_determinants)(matrix[block, block])
         for (j, row), (k, column) in product(enumerate(block), repeat=2):
             result[row, column] = quotient[j, k]
-    return result.xreplace({mark: each for each, mark in marks.items()})
+    return result
+
+
+def _written_out(matrix: sp.Matrix) -> sp.Matrix:
+    marks = {each: sp.Dummy() for each in matrix if each != 0}
+    adjugate, determinant = matrix.applyfunc(lambda x: marks.get(x, x)).to_DM().adj_det()
+    quotient = adjugate.to_Matrix() / adjugate.domain.to_sympy(determinant)
+    return quotient.xreplace({mark: each for each, mark in marks.items()})
+
+
+def _in_determinants(matrix: sp.Matrix) -> sp.Matrix:
+    shared, plain = without_shared_factor(matrix)
+    whole = shared * Det(*plain)
+    return sp.Matrix(
+        *matrix.shape, lambda j, k: (-1) ** (j + k) * Det(*plain.minor_submatrix(k, j)) / whole
+    )

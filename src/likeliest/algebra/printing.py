@@ -10,7 +10,8 @@ from sympy.printing.str import StrPrinter
 from ..errors import ModelError, suggest
 from ..families import FAMILIES
 from ..families.noise import GaussianNoise
-from .functions import Extreme, Formula, Greatest, Indicator, N, normal_cdf
+from ..formatting import printable
+from .functions import Det, Extreme, Formula, Greatest, Indicator, N, normal_cdf
 from .laws import Textbook
 from .problem import INDEX, Problem, model_without_data
 from .sums import Sums
@@ -23,10 +24,6 @@ _TEX = {
 
 class Hat(sp.Symbol):
     """The estimate of the parameter of the same name."""
-
-
-def printable(text: str) -> str:
-    return "".join(each if each.isprintable() else " " for each in text)
 
 
 def escape_latex(text: str) -> str:
@@ -66,6 +63,10 @@ class _Text(StrPrinter):
             return f"{'max' if isinstance(call, Greatest) else 'min'}({args[0]})"
         return super()._print_Function(call)
 
+    def _print_Det(self, call: Det) -> str:
+        rows = (", ".join(map(self._print, row)) for row in call.matrix.tolist())
+        return f"det[{'; '.join(rows)}]"
+
     def _print_Hat(self, hat: Hat) -> str:
         return f"{self._print_Symbol(hat)}_hat"
 
@@ -83,6 +84,10 @@ class _Latex(LatexPrinter):
         elif len(word) > 1:
             word = rf"\mathrm{{{word}}}"
         return f"{word}_{{{digits}}}" if digits else word
+
+    def _print_Det(self, call: Det, exp: str | None = None) -> str:
+        tex = rf"\det{self._print(call.matrix)}"
+        return rf"\left({tex}\right)^{{{exp}}}" if exp else tex
 
     def _print_Hat(self, hat: Hat) -> str:
         return rf"\widehat{{{self._print_Symbol(hat)}}}"

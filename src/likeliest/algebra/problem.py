@@ -1,18 +1,18 @@
 """A model in SymPy's symbols: its unknowns, its columns and one row's log-likelihood."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from ..errors import ModelError
-from ..expression import Expr, tree
+from ..expression import Expr, column, tree
 from ..families import Distribution, Family
 from ..families.noise import FIRST_ROW, GaussianNoise, Previous, previous
 from ..model import Model, Parameter
 from ..model.binding import DEFAULT_RESPONSE, bind, response_names
 from ..model.custom import Custom
-from ..model.leaves import Matches, Part
+from ..model.leaves import Matches, Part, is_factor
 from ..model.wrappers import Mixture, Truncated, ZeroInflated, layers
 from ..special.complex import real_and_imaginary
 from .forms import shortest, without_unit_circles
@@ -34,7 +34,9 @@ class Column:
     is_random: bool
 
 
-def model_without_data(text: str, design: list[str]) -> Model:
+def model_without_data(
+    text: str, design: list[str], levels: Mapping[str, tuple[str, ...]] | None = None
+) -> Model:
     if not isinstance(text, str):
         raise ModelError(f'A model is text, such as "weibull", not {type(text).__name__}.')
     default = DEFAULT_RESPONSE
@@ -44,17 +46,27 @@ def model_without_data(text: str, design: list[str]) -> Model:
     columns = {name: name for name in [*responses, *design]}
     model = bind(text, columns, default)
     if model.noise and model.noise.is_complex and len(responses) < 2:
-        return bind(text, columns, default, (*responses, default))
-    return model
+        model = bind(text, columns, default, (*responses, default))
+    return replace(model, levels=levels or {})
 
 
 class Problem:
     def __init__(self, model: Model, known: Collection[str]) -> None:
         self.model = model
         self.parameters = {self._symbol(each): each for each in model.parameters}
-        self.unknowns = [each for each in self.parameters if each.name not in known]
         self.columns: dict[Formula, Column] = {}
         self.leaves = {each.leaf: symbol for symbol, each in self.parameters.items()}
+        #: For the column of each factor, an indicator of each level.
+        self.levels = {
+            name: [self._indicator(name, label) for label in labels]
+            for name, labels in model.levels.items()
+        }
+        #: The levels that are held at 0.
+        self.references = model.reference_levels(known)
+        self.unknowns = [
+            each for each in self.parameters if each.name not in (*known, *self.references)
+        ]
+        self.leaves |= {leaf: self._factor(leaf) for leaf in filter(is_factor, model.leaves)}
         #: Each family's formulas, and the values of their arguments in this model.
         self.books: dict[Distribution, Textbook] = {}
         self.arguments: dict[Formula, Formula] = {}
@@ -78,6 +90,15 @@ class Problem:
             self.law = self._log_pdf(distribution, self.x)
             self.log_pdf = self.bound(self.law)
             self.row = self._censored() if response.kind != "exact" else self.log_pdf
+
+    def _indicator(self, name: str, label: str) -> Formula:
+        symbol = sp.Dummy("level", nonnegative=True)
+        return self._column(column(Matches(name, label)), False, symbol)
+
+    def _factor(self, leaf: Expr) -> Formula:
+        own = (symbol for symbol, each in self.parameters.items() if each.leaf is leaf)
+        pairs = zip(own, self.levels[leaf.value.column], strict=True)
+        return sp.Add(*(x * here for x, here in pairs if x.name not in self.references))
 
     def _symbol(self, parameter: Parameter) -> Formula:
         """Positive if its bounds say so, or if an argument such as sqrt(v) or 1/m needs that."""

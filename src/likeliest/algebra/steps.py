@@ -83,10 +83,12 @@ class Story:
 
     def _model(self) -> Iterator[Line]:
         problem = self.working.problem
-        known = [each for each in problem.parameters if each not in self.unknowns]
+        held = problem.references
+        known = [x for x in problem.parameters if x not in self.unknowns and x.name not in held]
         yield (
             f"Unknown: {_names(self.unknowns)}. "
             + (f"Known: {_names(known)}. " if known else "")
+            + (f"Held at 0, as the reference: {listing(held)}. " if held else "")
             + f"Data: {listing(problem.model.columns)}, in rows 0 to N - 1."
         )
         yield self.working.regularity.reason

@@ -1,8 +1,8 @@
 """Sums over the rows, each held as a plain symbol so that equations in them can be solved."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, product
 
 import sympy as sp
 
@@ -38,10 +38,19 @@ class Sums:
         if problem.is_series:
             first, later = (row.xreplace({problem.first: k}) for k in (sp.S.One, sp.S.Zero))
             stretches = {(start, start): first, (start + 1, end): later}
-        return sp.Add(*(
-            self._total(separate(each, problem.columns, fully, phases), rows)
-            for rows, each in stretches.items()
-        ))  # fmt: skip
+        totals = []
+        for rows, each in stretches.items():
+            for level, part in self._by_level(each):
+                terms = separate(part, problem.columns, fully, phases)
+                totals.append(self._total({level * x: size for x, size in terms.items()}, rows))
+        return sp.Add(*totals)
+
+    def _by_level(self, row: Formula) -> Iterator[tuple[Formula, Formula]]:
+        """The indicator of each combination of the factors' levels, and the row's formula there."""
+        factors = [each for each in self.problem.levels.values() if row.has(*each)]
+        for cell in product(*factors):
+            marks = {x: sp.Integer(x in cell) for each in factors for x in each}
+            yield sp.Mul(*cell), row.xreplace(marks)
 
     def _total(self, terms: Terms, rows: tuple[Formula, Formula]) -> Formula:
         def total(term: Formula) -> Formula:

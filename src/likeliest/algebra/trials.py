@@ -155,6 +155,7 @@ class Trials:
             _typical(each, 1 if symbol.is_positive else sign, rng) * _reach(model, each, attempt)
             for symbol, each, sign in zip(symbols, model.parameters, signs, strict=True)
         ])  # fmt: skip
+        theta[np.isin(model.names, self.problem.references)] = 0
         given = [name for name in model.columns if name not in _drawn_columns(model)]
         design = {name: _column(model, name, attempt, rng) for name in given}
         table = as_table(design | _responses(model, theta, design, rng))
@@ -211,6 +212,10 @@ def _column(model: Model, name: str, attempt: int, rng: np.random.Generator) -> 
     def reads_it(formula: Expr | None) -> bool:
         return formula is not None and name in map(source, formula.inputs)
 
+    if name in model.levels:
+        cells = rng.permutation(np.resize(model.levels[name], ROWS))
+        is_text = tuple(as_table({name: cells}).levels(name)[0]) == model.levels[name]
+        return cells if is_text else cells.astype(float)  # numbers have another order
     keys = (leaf.value for leaf in model.leaves if source(leaf) == name)
     if labels := [key.label for key in keys if isinstance(key, Matches)]:
         return rng.choice([*labels, f"not {' or '.join(labels)}"], ROWS)

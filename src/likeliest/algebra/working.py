@@ -14,7 +14,7 @@ from ..model.wrappers import layers
 from .clock import Clock
 from .estimates import Solver
 from .forms import neat, size
-from .functions import Formula
+from .functions import Det, Formula
 from .precision import Precision, inverse, regularity
 from .problem import Problem
 from .sums import LARGEST_SHOWN, Sums
@@ -95,7 +95,7 @@ class Working:
         """Simplified if that is quick, and None if it is too large to show."""
         if self.sums.size(formula) > 50 * LARGEST_SHOWN:
             return None
-        simple = self.attempt(partial(neat, formula), 0.15)
+        simple = None if formula.has(Det) else self.attempt(partial(neat, formula), 0.15)
         simple = formula if simple is None else simple
         return simple if self.sums.size(simple) <= LARGEST_SHOWN else None
 
@@ -135,7 +135,8 @@ class Working:
     def _first_order_bias(self) -> Formulas:
         if self.bound is None or len(self.exact_bias) == len(self.unknowns):
             return {}
-        biases = self.attempt(partial(self.precision.first_order_bias, self.bound), 0.75)
+        work = partial(self.precision.first_order_bias, self.information, self.bound)
+        biases = self.attempt(work, 0.75)
         pairs = zip(self.unknowns, biases or (), strict=False)
         shown = {u: self.polished(bias) for u, bias in pairs if u not in self.exact_bias}
         return self._confirmed(shown, exact=False)
