@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from likeliest.inference.bias import first_order_bias
+from likeliest.inference.bias import first_order_bias, first_order_biases
 from likeliest.inference.truth import truth
 
 
@@ -77,3 +77,29 @@ def test_logistic_regression_with_a_factor_and_weights(origin):
 )
 def test_none_where_the_formula_does_not_apply(model, at):
     assert bias(model, at, 10) is None
+
+
+@pytest.mark.parametrize(
+    ("model", "at", "design", "known"),
+    [
+        ("gamma", {"shape": 2, "scale": 3}, None, ()),
+        ("gpd", {"scale": 1, "shape": -0.3}, None, ()),
+        ("right(x, at=2) ~ weibull", {"shape": 2, "scale": 3}, None, ["scale"]),
+        ("complex_normal(a + 1j*b, sqrt(v))", {"a": 1, "b": 2, "v": 3}, None, ()),
+        (
+            "y ~ poisson(exp(a + b[g] + c*t))",
+            {"a": 1, "b[1]": 0.5, "c": 0.1},
+            {"t": np.arange(12.0), "g": np.arange(12) % 2},
+            (),
+        ),
+    ],
+)
+def test_many_points_at_once(model, at, design, known):
+    true = truth(model, at, 12, design, known)
+    thetas = true.theta * (1 + true.free * np.linspace(-0.5, 0.8, 6)[:, None])
+    for theta, found in zip(thetas, first_order_biases(true, thetas), strict=True):
+        alone = first_order_bias(true.model, theta, true.table, true.free)
+        if alone is None:
+            assert np.isnan(found).all()
+        else:
+            assert found == pytest.approx(alone, rel=1e-6, abs=1e-10)

@@ -184,3 +184,47 @@ def test_the_curve_toward_an_infinite_end():
 def test_bad_requests(model, arguments, complaint):
     with pytest.raises(lk.Error, match=complaint):
         lk.fit(model, X).ci(*arguments)
+
+
+def stepped_data(seed=3):
+    t = np.arange(40.0)
+    return {"t": t, "y": 1 + 1.0 * (t > 17) + rng(seed).normal(size=40)}
+
+
+def test_a_change_point_is_profiled_out():
+    data = stepped_data(11)
+    t, y = data["t"], data["y"]
+    fit = lk.fit("y ~ normal(a + b*(t > c), s)", data)
+
+    def deviance(b, c):
+        return 2 * (fit.loglik + 20 * (np.log(2 * np.pi * np.var(y - b * (t > c))) + 1))
+
+    places = t[:-1] + 0.5
+    for end in fit.ci("b"):
+        assert min(deviance(end, c) for c in places) == pytest.approx(3.841459, abs=1e-4)
+    curve = fit.profile("b", points=5)
+    expected = [min(deviance(b, c) for c in places) for b in curve.values]
+    assert curve.deviance == pytest.approx(expected, abs=1e-5)
+    own = np.array([deviance(y[t > c].mean() - y[t < c].mean(), c) for c in places])
+    inside = places[own < -2 * math.log(1 - math.sqrt(0.95))]
+    assert fit.ci("c") == (inside[0] - 0.5, inside[-1] + 0.5)
+    assert fit.ci("mean()", given={"t": 100}) == pytest.approx(fit.ci("a + b"))
+    with pytest.raises(lk.ModelError, match="say nothing about `c`"):
+        fit.test({"b": 0})
+
+
+def test_a_limit_whose_support_ends_at_the_data():
+    x = lk.simulate("generalized_gamma", {"mu": 0, "sigma": 0.5, "q": 0.5}, 20, None, 25, 1)[3]
+    fit = lk.fit("generalized_gamma", x)
+    for end in fit.ci("mu"):
+        held = lk.fit("generalized_gamma", x, fixed={"mu": end})
+        assert 2 * (fit.loglik - held.loglik) == pytest.approx(3.841459, abs=1e-3)
+
+
+def test_a_spike_that_rounding_cuts_short_is_no_maximum():
+    samples = lk.simulate("weibull3", {"shape": 3, "scale": 2, "loc": 1}, 20, None, 25, 1)
+    fit = lk.fit("weibull3", x := samples[4])
+    end = fit.ci("scale")[1]
+    height = highest(lambda k, loc: stats.weibull_min.logpdf(x, k, loc, end).sum(), [10, -2.2])
+    assert 2 * (fit.loglik - height) == pytest.approx(3.841459, abs=1e-4)
+    assert lk.fit("weibull3", samples[16]).ci("quantile(0.9)")[1] == math.inf

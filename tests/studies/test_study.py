@@ -11,9 +11,9 @@ from scipy import stats
 
 import likeliest as lk
 from likeliest.data import as_table
+from likeliest.inference.angles import periods
 from likeliest.model import model_for
 from likeliest.report.strict_json import dumps
-from likeliest.studies.angles import periods
 
 AT = {"mu": 1.0, "sigma": 2.0}
 TONE = "y ~ normal(a*cos(2*pi*f*t + p), 1)"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ModelError
+from ..formatting import number, printable, text_table
 from ..kernel import Floats
 from .information import Information
 from .quantities import Given, compiled
@@ -84,15 +85,13 @@ class Bound:
     def __repr__(self) -> str:
         at, model = self.at, self.truth.model
         rows = [("parameter", "value", "variance", "std")]
-        rows += [
-            (x, f"{at[x]:.6g}", f"{v:.6g}", f"{math.sqrt(v):.6g}") for x, v in self.var.items()
+        rows += [(x, number(at[x]), number(v), number(math.sqrt(v))) for x, v in self.var.items()]
+        lines = [
+            f"Cramér-Rao bound for {model.text}, n = {self.n:,}",
+            *text_table(rows).split("\n"),
         ]
-        width = max(len(row[0]) for row in rows)
-        lines = [f"Cramér-Rao bound for {model.text}, n = {self.n:,}"]
-        lines += [row[0].ljust(width) + "".join(f"{x:>14}" for x in row[1:]) for row in rows]
         if fixed := self.truth.fixed:
             lines.append("known: " + ", ".join(f"{x} = {value:.6g}" for x, value in fixed.items()))
         if model.covariates:
             lines.append("covariates: " + ", ".join(model.covariates))
-        # Names come from the user's files, and must not steer a terminal.
-        return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+        return "\n".join(map(printable, lines))

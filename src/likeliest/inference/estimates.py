@@ -45,10 +45,10 @@ def estimate(solution: Solution, expression: str, given: Given = None) -> Estima
     return Estimate(expression, float(found.value[0]), float(found.se[0]))
 
 
-def require_existing(solution: Solution, expression: str, given: Given) -> None:
+def require_existing(solution: Solution, expression: str, given: Given, order: int = 1) -> None:
     model = solution.problem.model
     if not (isinstance(expression, str) and expression in model.names):
-        quantity_at(model, solution.verdict, expression, given).at(solution.simplest.theta)
+        quantity_at(model, solution.verdict, expression, given).at(solution.simplest.theta, order)
 
 
 def estimate_many(solutions: Solutions, expression: str, given: Given = None) -> Estimate:
@@ -146,8 +146,8 @@ class _AtLimit(Quantity):
         value, gradient, hessian = self._whole.jets(self._widened(thetas))
         return value, gradient[:, self._kept], hessian[:, self._kept[:, None], self._kept]
 
-    def at(self, theta: Floats) -> tuple[float, Floats]:
-        value, slopes = self._whole.at(self._widened(theta[None])[0])
+    def at(self, theta: Floats, order: int = 1) -> tuple[float, Floats]:
+        value, slopes = self._whole.at(self._widened(theta[None])[0], order)
         gradient = np.zeros(len(theta))
         gradient[self.used] = slopes[self._whole.used[self._kept]]
         return value, gradient

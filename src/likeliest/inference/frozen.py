@@ -18,7 +18,8 @@ def to_scipy(solution: Solution, given: Given = None) -> Any:
         raise FitError(solution.verdict.message)
     simplest = solution.simplest
     model, found = simplest.problem.model, None
-    if isinstance(family := population(model), Family):
+    is_complex = model.noise and model.noise.is_complex
+    if isinstance(family := population(model), Family) and not is_complex:
         theta = dict(zip(map(symbol, model.names), simplest.theta, strict=True))
         values = []
         for each in family.arguments:
@@ -31,8 +32,8 @@ def to_scipy(solution: Solution, given: Given = None) -> Any:
         found = family.to_scipy(*values)
     if found is None:
         raise ModelError(
-            f"SciPy has no distribution like the fitted `{model.text}`. `estimate` gives its "
-            "`cdf(x)`, `quantile(p)` and moments, and `simulate` draws from it."
+            f"SciPy has no distribution like the fitted `{model.text}`. Where the model has them, "
+            "`estimate` gives its `cdf(x)`, `quantile(p)` and moments, and `simulate` its draws."
         )
     from scipy import stats
 

@@ -12,7 +12,9 @@ from ..fitting import Solution
 from ..fitting.climbs import unpacked
 from ..kernel import Floats
 from . import nesting
+from .angles import periods
 from .calibration import chi_square_tail, require_calibrated
+from .ends.change import Gaps, moving_change
 from .estimates import estimate, quantity_at
 from .information import expected_information
 from .intervals import at_maximum, choose, no_standard_error
@@ -72,11 +74,24 @@ def test(
     restricted = maximum_under(solution, stated)
     if restricted is None:
         return _result(words, method, math.inf, stated.df + attained, stated.edges)
+    _require_visible_change(restricted, words)
     if stated.limit and restricted.verdict.irregular:
         raise ModelError(f"No chi-square holds at {words!r}. {restricted.verdict.remarks}")
     statistic = _ratio(solution, restricted) if method == "lr" else _score(solution, restricted)
     others = stated.edges and restricted.verdict.status == "boundary" and statistic > 0
     return _result(words, method, statistic, stated.df + attained, stated.edges + bool(others))
+
+
+def _require_visible_change(restricted: Solution, null: str) -> None:
+    """A null without a step leaves the fit free to pick the best of many places by chance."""
+    if (position := moving_change(restricted.problem)) is not None:
+        heights = Gaps.of(restricted.problem).solved.loglik
+        if len(heights) > 1 and (abs(heights - restricted.loglik) < 1e-6).all():
+            raise ModelError(
+                f"Under {null!r}, the data say nothing about "
+                f"`{restricted.problem.model.names[position]}`, so no chi-square holds. Fix it at "
+                "a place chosen beforehand, or compare the models' BIC."
+            )
 
 
 def _result(null: str, method: str, statistic: float, df: int, edges: int) -> Test:
@@ -156,7 +171,7 @@ def _wald(solution: Solution, null: Mapping[str, float]) -> float:
         if not (found := estimate(solution, text)).se > 0:
             raise no_standard_error(solution, text, None, "Wald test")
         gap = found.value - value
-        if text in model.names and (period := model.parameters[model.names.index(text)].period):
+        if text in model.names and (period := periods(model).get(model.names.index(text))):
             gap = math.remainder(gap, period)
         gaps.append(gap)
         slopes.append(quantity_at(model, solution.verdict, text, None).at(simplest.theta)[1])

@@ -13,6 +13,7 @@ from ..kernel import Floats
 from ..model import Model
 from .calibration import falls, normal_point
 from .ends import region_ends
+from .ends.change import change_ends, moving_change
 from .ends.region import subset
 from .estimates import (
     as_batch,
@@ -117,7 +118,7 @@ def _profile_interval(
     solution: Solution, expression: str, level: float, given: Given
 ) -> tuple[float, float]:
     require_smooth(compiled(solution.problem.model, expression, given))
-    require_existing(solution, expression, given)
+    require_existing(solution, expression, given, order=2)
     ((low, high),) = _ends(as_batch(solution), solution.verdict, expression, level, given).tolist()
     if not low <= high:
         raise FitError(
@@ -137,5 +138,7 @@ def _ends(solved: Solutions, verdict: Verdict, text: str, level: float, given: G
         return quantity_in_limit(whole, model, limits, text, given)
 
     with np.errstate(all="ignore"):
+        if moving_change(solved.problem) is not None:
+            return change_ends(solved, compiled(whole, text, given), level) + 0.0
         fall = falls(solved, verdict, quantity_at(whole, verdict, text, given), level)
         return region_ends(solved, read, solved.loglik - fall, {}) + 0.0

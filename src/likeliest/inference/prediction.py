@@ -1,7 +1,6 @@
 """A quantity for each row of a table, with its confidence interval or that of a new observation."""
 
 import math
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,20 +8,19 @@ import numpy as np
 
 from ..data import Table, as_table
 from ..errors import DataError, Error, ModelError, listing, suggest
-from ..expression import exp, walk
+from ..expression import walk
 from ..fitting import Solution
 from ..fitting.climbs import unpacked
+from ..formatting import number, text_table
 from ..kernel import Floats
 from ..model import Model, Values
 from ..model.leaves import has_unknowns
 from ..model.model import sources
-from ..special import expit, normal_cdf
 from .calibration import normal_point
 from .estimates import named_limits
-from .quantities import by_row, population, quantity_by_row
+from .quantities import by_row, is_stepped, known_range, population, quantity_by_row, sole_call
 
 _KINDS = ("confidence", "prediction")
-_ONE_CALL = re.compile(r"\s*(mean|std|quantile|cdf|sf)\s*\([^()]*\)\s*")
 #: The most entries of a gradient that are held at once.
 _BLOCK = 2**22
 
@@ -48,9 +46,9 @@ class Prediction:
 
     def __repr__(self) -> str:
         lines = [f"{self.expression!r} with {100 * self.level:g}% {self.interval} intervals"]
-        lines.append("".join(f"{name:>13}" for name in ("value", "se", "low", "high")))
         rows = np.column_stack([x[:10] for x in (self.value, self.se, self.low, self.high)])
-        lines += ["".join(f"{x:13.6g}" for x in row) for row in rows]
+        cells = [[*map(number, row)] for row in rows]
+        lines.append(text_table([("value", "se", "low", "high"), *cells], left=()))
         return "\n".join(lines + [f"... {len(self):,} rows in all"] * (len(self) > 10))
 
 
@@ -108,22 +106,19 @@ def _delta_method(solution: Solution, expression: str, table: Table) -> tuple[Fl
             f"`{expression}` does not exist in {table.place(int(absent[0]))}: a covariate is "
             "missing, or the model has no such quantity there."
         )
-    if model.distribution.discrete and re.search(r"\bquantile\s*\(", expression):
+    if is_stepped(model, expression):
         se[:] = np.nan
     return value, se
 
 
 def _range(model: Model, expression: str, table: Table) -> tuple[Any, Any]:
     """The values that the expression can take, where its form tells."""
-    call, top = _ONE_CALL.fullmatch(expression), quantity_by_row(model, expression).op
-    if call and call[1] in ("mean", "quantile"):
+    if sole_call(expression) in ("mean", "quantile"):
         support, values = population(model).support, Values(model, table)
         ends = (support.low, -math.inf), (support.high, math.inf)
         low, high = (far if has_unknowns(end) else values.formulas([end])[0] for end, far in ends)
         return low, high
-    if top in (expit, normal_cdf) or (call and call[1] != "std"):
-        return 0.0, 1.0
-    return 0.0 if call or top is exp else -math.inf, math.inf
+    return known_range(expression, quantity_by_row(model, expression))
 
 
 def _within(value: Floats, half: Floats, low: Any, high: Any) -> tuple[Floats, Floats]:

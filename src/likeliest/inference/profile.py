@@ -10,6 +10,7 @@ from ..fitting import Solution
 from ..kernel import Floats
 from .calibration import falls
 from .ends import Target, target_for
+from .ends.change import Gaps, moving_change
 from .ends.held import hold, off_bounds, rival_starts, spreads
 from .ends.region import anchors_of
 from .estimates import as_batch, estimate, quantity_at
@@ -63,11 +64,34 @@ def profile_curve(
     model, solved, verdict = solution.problem.model, as_batch(solution), solution.verdict
     target = target_for(model, compiled(model, expression, given))
     with np.errstate(all="ignore"):
-        fall = falls(solved, verdict, quantity_at(model, verdict, expression, given), level)
-        anchor = anchors_of(solved, solved.loglik - fall)
-        values, loglik = _trace(solution, target, anchor, np.array(ends), int(points))
-    value, cutoff = estimate(solution, expression, given).value, solution.loglik - float(fall[0])
+        if moving_change(solution.problem) is None:
+            fall = falls(solved, verdict, quantity_at(model, verdict, expression, given), level)
+            cutoff = solution.loglik - float(fall[0])
+            anchor = anchors_of(solved, solved.loglik - fall)
+            values, loglik = _trace(solution, target, anchor, np.array(ends), int(points))
+        else:
+            gaps = Gaps.of(solution.problem)
+            cutoff = solution.loglik - gaps.fall(target.quantity, level)
+            values, loglik = _across_gaps(gaps, target, cutoff, np.linspace(*ends, points))
+    value = estimate(solution, expression, given).value
     return Profile(expression, values, loglik, value, solution.loglik, level, ends, cutoff)
+
+
+def _across_gaps(gaps: Gaps, target: Target, cut: float, values: Floats) -> tuple[Floats, Floats]:
+    """The highest of the profiles in each gap. A change point's own has one value a gap."""
+    solved, near = gaps.solved, gaps.above(cut)
+    if target.used.tolist() == [gaps.position]:
+        own = np.arange(max(near[0] - 1, 0), min(near[-1] + 2, solved.problem.count))
+        values = target.quantity.values(solved.theta[own])
+        return np.sort(values), solved.loglik[own][values.argsort()]
+    if not np.isfinite(values).all():
+        raise FitError(f"The interval of `{target.quantity.text}` is open, so no curve spans it.")
+    problem, theta = solved.problem.select(near), solved.theta[near]
+    give, loglik = np.full(len(near), 1e-8 * np.ptp(values) ** 2), []
+    for value in values:
+        point = hold(problem, target, np.full(len(near), value), give, theta, solved.loglik[near])
+        loglik.append(point.loglik[point.is_top].max() if point.is_top.any() else np.nan)
+    return values, np.array(loglik)
 
 
 def _trace(

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ from ..expression import (
 )
 from ..expression.parser import Syntax, parse_expression
 from ..expression.tree import COLUMN, NUMBER, SYMBOL
-from ..families import Distribution
+from ..families import Distribution, Family
 from ..families.real import Normal
 from ..kernel import Floats, evaluate
 from ..model import Model, Values
@@ -33,6 +33,7 @@ from ..model.model import sources
 from ..model.normalisation import check_tails, customs
 from ..model.template import Filling, Slots, each_of, take, template
 from ..model.wrappers import Truncated
+from ..special import expit, normal_cdf
 from ..special.complex import IMAGINARY_UNIT
 from . import moments
 from .jets import Jets, StagedJets
@@ -40,6 +41,26 @@ from .jets import Jets, StagedJets
 _Settings = tuple[tuple[Expr, Expr], ...]
 Given = Mapping[str, Any] | None
 _LEVEL = re.compile(r"`[^`]*`|[^\W\d][\w.]*\[[^\]`]*\]")
+_ONE_CALL = re.compile(r"\s*(mean|std|quantile|cdf|sf)\s*\([^()]*\)\s*")
+#: In nodes, with the special functions written out.
+_LARGE = 400
+
+
+def sole_call(text: str) -> str | None:
+    """The function of the population, if the text is just one call of it."""
+    return found[1] if (found := _ONE_CALL.fullmatch(text)) else None
+
+
+def known_range(text: str, formula: Expr) -> tuple[float, float]:
+    """The values that a quantity can take, where its form tells."""
+    if formula.op in (expit, normal_cdf) or sole_call(text) in ("cdf", "sf"):
+        return 0.0, 1.0
+    return 0.0 if formula.op is exp or sole_call(text) == "std" else -math.inf, math.inf
+
+
+def is_stepped(model: Model, text: str) -> bool:
+    """A quantile of counts moves in steps, so its derivatives say nothing."""
+    return model.distribution.discrete and bool(re.search(r"\bquantile\s*\(", text))
 
 
 def population(model: Model) -> Distribution:
@@ -117,8 +138,7 @@ class Quantity:
         self._names, self._settings = model.names, dict(settings)
         self._customs = _customs_behind(model, text)
         self.text, self.formula = text, formula
-        #: A quantile of counts moves in steps, so its derivatives say nothing.
-        self.is_stepped = model.distribution.discrete and bool(re.search(r"\bquantile\s*\(", text))
+        self.is_stepped = is_stepped(model, text)
         names = {leaf.value for leaf in formula.inputs}
         #: The positions of the parameters that it uses. Derivatives are by these alone.
         self.used = np.array([k for k, name in enumerate(model.names) if name in names], int)
@@ -126,6 +146,15 @@ class Quantity:
         calls = [each for each in calls if each.args]
         is_plain = not calls or formula in calls
         self._jets = Jets(formula, variables) if is_plain else StagedJets(formula, variables, calls)
+
+    @cached_property
+    def is_large(self) -> bool:
+        """Whether it is slow to compile, as a search, a series or an integral is."""
+        return len(walk([self.formula], lambda x: (x.body,) if x.op.body else x.args)) > _LARGE
+
+    @property
+    def range(self) -> tuple[float, float]:
+        return known_range(self.text, self.formula)
 
     def values(self, thetas: Floats) -> Floats:
         """One value for each row of `thetas`, which holds all the parameters."""
@@ -141,13 +170,16 @@ class Quantity:
         value, gradient, hessian = self._jets(thetas[:, self.used], 2)
         return value, gradient, hessian
 
-    def at(self, theta: Floats) -> tuple[float, Floats]:
-        """The value and the gradient by all the parameters. A NaN value is an error."""
+    def at(self, theta: Floats, order: int = 1) -> tuple[float, Floats]:
+        """The value and the gradient by all the parameters. A NaN value is an error.
+
+        A caller that goes on to `jets` asks for order 2, and so has one kernel less to compile.
+        """
         for distribution, slots in map(template, self._customs):
             arguments = substitute(slots.formulas.values(), self._settings)
             found = each_of(arguments, dict(zip(map(symbol, self._names), theta, strict=True)))
             check_tails(distribution, _one_row(slots, found))
-        (value,), (slopes,) = self.gradients(theta[None])
+        (value,), (slopes,), *_ = self._jets(theta[None, self.used], order)
         if math.isnan(value):
             reason = "it is not a number there"
             if re.search(r"\b(mean|std)\s*\(", self.text):
@@ -222,6 +254,18 @@ def _moment(model: Model, name: str) -> Expr:
     return moments.mean(distribution) if name == "mean" else sqrt(moments.variance(distribution))
 
 
+def _quantile(distribution: Distribution, p: Expr) -> Expr:
+    """A search is made in standard units, so that only the shape's derivatives pass through it."""
+    if isinstance(distribution, Family) and type(distribution).quantile is Distribution.quantile:
+        roles = {each.domain.role: each.value for each in distribution.arguments}
+        if {"location", "scale"} <= roles.keys():
+            units: dict[str | None, int] = {"location": 0, "scale": 1}
+            values = (units.get(each.domain.role, each.value) for each in distribution.arguments)
+            standard = type(distribution)(*values).quantile(p, 1 - p)
+            return roles["location"] + roles["scale"] * standard
+    return distribution.quantile(p, 1 - p)
+
+
 class _QuantityReader(Reader):
     def __init__(self, model: Model, text: str) -> None:
         self.model, distribution = model, population(model)
@@ -229,7 +273,7 @@ class _QuantityReader(Reader):
         self.own: dict[str, tuple[int, int, Callable[..., Expr]]] = {
             "mean": (0, 0, lambda: _moment(model, "mean")),
             "std": (0, 0, lambda: _moment(model, "std")),
-            "quantile": (1, 1, lambda p: distribution.quantile(p, 1 - p)),
+            "quantile": (1, 1, lambda p: _quantile(distribution, p)),
             "cdf": (1, 1, lambda x: exp(distribution.log_at_most(x))),
             "sf": (1, 1, lambda x: exp(distribution.log_above(x))),
         }

@@ -21,6 +21,7 @@ from ..model.wrappers import log_within
 from ..progress import progress
 from ..solver import in_parallel
 from ..special.complex import IMAGINARY_UNIT
+from .angles import periods
 from .draws import Block, Sampler, blocks
 from .empirical import Records
 from .intervals import at_maximum
@@ -107,9 +108,9 @@ class Replicates:
 
         def refit(block: Block) -> Floats:
             solutions = solve(self.draw(block.generator(), block.count))
-            for k in np.flatnonzero(turns):
+            for k, turn in turns.items():
                 angles = solutions.theta[:, k]
-                angles -= turns[k] * np.round((angles - centre[k]) / turns[k])
+                angles -= turn * np.round((angles - centre[k]) / turn)
             found = what(solutions)[_succeeded(solutions)]
             advance(block.count)
             return found
@@ -120,20 +121,14 @@ class Replicates:
             raise FitError(f"None of the {count:,} samples simulated from this fit has a maximum.")
         return found, count - len(found)
 
-    def _turns(self) -> Floats:
-        """The period of each direction and phase, else 0. Refits are kept within half of it."""
-        problem, theta = self.solution.problem, self.solution.theta
-        turns = np.zeros(len(theta))
-        for k, each in enumerate(problem.model.parameters):
-            if each.low > -math.inf or each.high < math.inf or self.solution.verdict.limit:
-                continue
-            if each.period:
-                turns[k] = each.period
-            elif problem.likelihood.nonlinear[k]:
-                shifts = np.outer([0, math.tau, math.pi / 2], np.arange(len(theta)) == k)
-                here, around, between = problem.select([0] * 3).jets(theta + shifts)[0].tolist()
-                turns[k] = math.tau * (abs(around - here) < 1e-7 * abs(between - here) < math.inf)
-        return turns
+    def _turns(self) -> dict[int, float]:
+        """The period of each unbounded angle. Refits are kept within half of it."""
+        model = self.solution.problem.model
+        return {
+            k: period
+            for k, period in periods(model).items()
+            if (model.parameters[k].low, model.parameters[k].high) == (-math.inf, math.inf)
+        }
 
 
 def _succeeded(solutions: Solutions) -> np.ndarray:

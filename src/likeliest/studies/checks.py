@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..errors import ModelError
-from ..fitting import Solutions, signals
-from ..fitting.labels import order_components
+from ..fitting import Solutions
+from ..fitting.search import choose_among_equals
 from ..inference.bias import first_order_bias
 from ..model.wrappers import Mixture, layers
 from .replicate import Experiment
@@ -30,8 +30,7 @@ def _require_usual_form(experiment: Experiment) -> None:
     sample = experiment.simulator.draw(np.random.default_rng(0), 1)
     usual = Solutions.blank(experiment.pose(sample))
     usual.theta[0] = truth.theta
-    order_components(usual)
-    signals.settle(usual)
+    choose_among_equals(usual)
     changes = [
         f"`{name}` = {value:.6g}"
         for k, (name, value) in enumerate(zip(truth.model.names, usual.theta[0], strict=True))

@@ -11,7 +11,8 @@ from ..data import as_batch
 from ..fitting import Problem, Solutions, solve
 from ..fitting.problem import pose
 from ..fitting.request import request_for
-from ..inference.bias import first_order_bias
+from ..inference.angles import periods
+from ..inference.bias import first_order_biases
 from ..inference.draws import Block, blocks
 from ..inference.estimates import estimate_many
 from ..inference.quantities import compiled
@@ -20,12 +21,11 @@ from ..inference.truth import Truth
 from ..kernel import Floats
 from ..likelihood import likelihood_of
 from ..solver import capped
-from .angles import periods
 from .estimators import apply
 from .plan import CORRECTED, MLE, Case, Options, target_names
 
 #: The most samples in a piece, by the work that each needs. Ctrl-C waits for a piece to end.
-_QUICK, _SEARCHED, _ONE_BY_ONE = 2048, 128, 64
+_QUICK, _SEARCHED, _PROBE = 2048, 128, 64
 _MOST_JOINED = 4
 
 
@@ -77,15 +77,13 @@ class Experiment:
     @property
     def probe(self) -> Piece:
         """The first piece, which is small."""
-        return Piece(self._blocks[:1], 0, min(self._blocks[0].count, _ONE_BY_ONE))
+        return Piece(self._blocks[:1], 0, min(self._blocks[0].count, _PROBE))
 
     def pieces(self, has_failures: bool) -> list[Piece]:
         """Those after the probe. They do not depend on the threads, and so neither do results."""
         options, every, done = self.options, self._blocks, self.probe.count
         is_searched = self.likelihood.is_curved or not self.truth.model.distribution.single_peak
-        most = _SEARCHED if is_searched or has_failures else _QUICK
-        if options.bias_corrected:
-            most = _ONE_BY_ONE
+        most = _SEARCHED if is_searched or has_failures or options.bias_corrected else _QUICK
         # Joining blocks saves calls, as long as that leaves many pieces to share out.
         joined = max(1, min(most // every[0].count, len(every) // 32, _MOST_JOINED))
         pieces = []
@@ -185,16 +183,14 @@ class Experiment:
 
     def _corrected(self, thetas: Floats, on_boundary: np.ndarray) -> Floats:
         """Each estimate less its first-order bias there. NaN if that leaves the model."""
-        truth, corrected = self.truth, np.full_like(thetas, np.nan)
-        for k in np.flatnonzero(~on_boundary & np.isfinite(thetas).all(axis=1)):
-            bias = first_order_bias(truth.model, thetas[k], truth.table, truth.free)
-            if bias is not None:
-                moved = thetas[k].copy()
-                moved[truth.free] -= bias
-                pairs = enumerate(zip(truth.model.parameters, moved, strict=True))
-                if all(j in self._periods or each.allows(value) for j, (each, value) in pairs):
-                    corrected[k] = moved
-        return corrected
+        truth, inside = self.truth, ~on_boundary & np.isfinite(thetas).all(axis=1)
+        corrected = thetas.copy()
+        corrected[np.ix_(inside, truth.free)] -= first_order_biases(truth, thetas[inside])
+        inside &= np.isfinite(corrected).all(axis=1)
+        for k, each in enumerate(truth.model.parameters):
+            if k not in self._periods:
+                inside &= [each.allows(value) for value in corrected[:, k].tolist()]
+        return np.where(inside[:, None], corrected, np.nan)
 
 
 def _estimated(solutions: Solutions, target: str, options: Options) -> tuple[Floats, Floats]:

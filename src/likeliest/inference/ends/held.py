@@ -24,11 +24,11 @@ from ...likelihood.function import FunctionLikelihood
 from ...model import Model
 from ...model.wrappers import Mixture, layers
 from ...solver import Indices, Rows, native
-from ...solver.native.layout import FLAT, RAN_OFF
+from ...solver.native.layout import FLAT, RAN_OFF, STALLED
 from ...solver.rows import through_python
 from ..quantities import Quantity
 
-#: Up to this many samples, calling back into Python costs less than compiling the quantity.
+#: Up to this many samples, calling back into Python costs less than compiling a large quantity.
 _FEW = 4
 
 
@@ -91,6 +91,7 @@ def hold(
     """`give` is the spring's: the variance of an observation that would pull as hard.
 
     In an unbounded likelihood, a climb that passes `top` and goes on yields to any true maximum.
+    So does one that only rounding stops.
     """
     if target.position is None:
         climbs = ascend_tied(problem, [(target, values, give)], starts)
@@ -98,14 +99,24 @@ def hold(
         flags = np.arange(problem.likelihood.width) == target.position
         climbs = ascend(problem.holding(flags, values[:, None].repeat(len(flags), 1)), starts)
     if problem.model.distribution.unbounded:
+        climbs.stray_loglik[_is_on_spike(problem, climbs, target)] = np.inf
         climbs.stray_loglik[climbs.found & (climbs.stray_loglik > top)] = -np.inf
     theta, height = climbs.highest, np.maximum(climbs.loglik, climbs.stray_loglik)
     reached = target.jets(theta)[0]
     loglik = np.where(height > -np.inf, height + (reached - values) ** 2 / give / 2, -np.inf)
-    return Point(theta, reached, loglik, is_top(problem, climbs))
+    return Point(theta, reached, loglik, _is_top(problem, climbs))
 
 
-def is_top(problem: Problem, climbs: Climbs) -> np.ndarray:
+def _is_on_spike(problem: Problem, climbs: Climbs, target: Target) -> np.ndarray:
+    """Whether a climb was still rising within rounding of a bound that the data set."""
+    own = np.array([each.high for each in problem.model.parameters])
+    is_set = (problem.upper < own) & (np.arange(len(own)) != target.position)
+    touches = problem.upper - climbs.stray <= 1e-13 * abs(climbs.stray)
+    is_free = problem.lower < problem.upper
+    return (is_set & is_free & touches).any(axis=1) & (climbs.stray_ending == STALLED)
+
+
+def _is_top(problem: Problem, climbs: Climbs) -> np.ndarray:
     """A parameter may have run to its bound or to infinity: the supremum is then still known."""
     spent = np.isin(climbs.stray_ending, (RAN_OFF, FLAT)) | problem.likelihood.is_kinked
     for limit in limits_of(problem.model):  # so far out, rounding stalls a climb
@@ -172,7 +183,7 @@ def ascend_tied(problem: Problem, springs: Sequence[Spring], starts: Floats) -> 
         )
 
     def with_likelihood(*inner: int) -> None:
-        if problem.count > _FEW:
+        if problem.count > _FEW or not target.quantity.is_large:
             climb(inner, (target.program.entry, target.program.context))
         else:
             through_python(target.packed_jet, len(target.used), lambda own: climb(inner, (own, 0)))

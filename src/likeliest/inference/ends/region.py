@@ -31,7 +31,7 @@ def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str,
     problem, model = solved.problem, solved.problem.model
     target = target_for(model, read(model, limits))
     if not limits_of(model):
-        return _interior_ends(solved, target, solved.theta, cut, None)
+        return _interior_ends(solved, target, solved.theta, cut, None, bool(limits))
     ends = np.tile(-np.inf * _SIDES, (problem.count, 1))
     simpler = list(_limit_solutions(problem))
     for limit, edge in simpler:
@@ -42,11 +42,11 @@ def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str,
                 continue
             ends[near] = _hull(ends[near], own)
     anchors = anchors_of(solved, cut, simpler)
-    return _hull(ends, _interior_ends(solved, target, anchors, cut, ends))
+    return _hull(ends, _interior_ends(solved, target, anchors, cut, ends, bool(limits)))
 
 
 def subset(solved: Solutions, samples: np.ndarray) -> Solutions:
-    if len(samples) == solved.problem.count:
+    if np.array_equal(samples, np.arange(solved.problem.count)):
         return solved
     parts = solved.theta, solved.loglik, solved.triangle, solved.verdicts
     return Solutions(solved.problem.select(samples), *(each[samples] for each in parts))
@@ -88,8 +88,9 @@ def _hull(one: Floats, other: Floats) -> Floats:
 
 
 def _interior_ends(
-    solved: Solutions, target: Target, anchors: Floats, cut: Floats, known: Floats | None
-) -> Floats:
+    solved: Solutions, target: Target, anchors: Floats, cut: Floats,
+    known: Floats | None, is_limit: bool,
+) -> Floats:  # fmt: skip
     """Each sample makes two jobs, one for each end. `known` are the ends among simpler models."""
     count, width = anchors.shape
     samples = np.arange(2 * count) >> 1
@@ -117,6 +118,9 @@ def _interior_ends(
             chosen = (each[jobs] for each in (anchors, shift, side, top, cut))
             walk = Walk(problem.select(jobs), target, *chosen)
             ends[jobs] = walk.run()
+            if is_limit:  # its support ends at the data; the whole model's search goes past that
+                walled = jobs[walk.is_walled & np.isnan(ends[jobs])]
+                ends[walled] = centre[walled]
             opposite = jobs[walk.passes_pole()] ^ 1
             ends[opposite] = np.inf * side[opposite]
     return ends.reshape(count, 2)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...fitting import Problem
 from ...kernel import Floats
+from ..angles import periods
 from .held import Point, Target, hold, off_bounds, rival_starts, spreads
 
 _ROUNDS = 300
@@ -60,9 +61,11 @@ class Walk:
         #: The spring's last pull, which is the profile's slope. Aiming beyond makes up for it.
         self.pull = np.zeros(len(side))
         self.spikes = np.zeros(len(side))
+        #: Whether every step so far, however short, has put data outside the support.
+        self.is_walled = np.ones(len(side), bool)
         self.failures, self.was_inside = np.zeros(len(side)), np.zeros(len(side), bool)
         self.edge, self.ends = target.edge(problem, side), np.full(len(side), np.nan)
-        if (k := target.position) is not None and (period := problem.model.parameters[k].period):
+        if (k := target.position) is not None and (period := periods(problem.model).get(k)):
             self.edge = np.minimum(self.edge, self.origin + period / 2)
 
     def run(self) -> Floats:
@@ -138,6 +141,8 @@ class Walk:
         outside = (point.loglik < self.cut[jobs]) & point.is_top
         failed, was_bracketed = ~(inside | outside), self.is_bracketed[jobs]
         self.failures[jobs] += failed
+        is_here = gone <= 1e-9 * self.unit[jobs] + 1e-12 * abs(self.origin[jobs])
+        self.is_walled[jobs] &= (point.loglik == -np.inf) | is_here
         self._note_spikes(jobs[is_above])
         self.reach[jobs] = np.where(
             failed, self.reach[jobs] / 4, np.minimum(self.reach[jobs] * 4, 1)
@@ -171,8 +176,9 @@ class Walk:
         self.spikes[jobs] += 1
         lost = jobs[self.spikes[jobs] >= _MOST_SPIKES]
         self.failures[lost] = _MOST_FAILURES
-        if self.problem.model.distribution.unbounded and self.target.position is not None:
-            self.ends[lost] = self.edge[lost]
+        if self.problem.model.distribution.unbounded:
+            low, high = self.target.quantity.range
+            self.ends[lost] = np.minimum(self.edge[lost], np.where(self.side[lost] > 0, high, -low))
 
     def _note_edges(self, jobs: np.ndarray, is_level: np.ndarray, share: Floats) -> None:
         """Where the profile stays above the cut-off to the last value that the quantity can take.

@@ -1,12 +1,14 @@
 """Which parameters are phases or directions, so that an error of a whole turn is no error."""
 
 import math
+from functools import lru_cache
 
 from ..expression import Expr, tree, walk
 from ..model import Model
 from ..special import cos, sin
 
 
+@lru_cache(maxsize=256)
 def periods(model: Model) -> dict[int, float]:
     """The period of each such parameter, by its position."""
     noise, arguments = model.noise, model.distribution.arguments
