@@ -9,7 +9,7 @@ import numpy as np
 from ..data import Table
 from ..errors import ModelError, listing
 from ..expression import ZERO, Derivative, Expr, walk
-from ..fitting.jumps import change_point
+from ..fitting.jumps import change_points
 from ..kernel import Floats
 from ..model import Model, Values
 from ..model.leaves import unshifted
@@ -153,8 +153,8 @@ class Information:
         )
 
     def _check_regular(self) -> None:
-        if (jump := change_point(self.model)) and jump[0] in self.free:
-            name = self.model.names[jump[0]]
+        if jumps := [k for k in change_points(self.model) if k in self.free]:
+            name = self.model.names[jumps[0]]
             advice = f" It would hold with `{name}` in `known`."
             raise irregular(f"the likelihood jumps as `{name}` passes a value of the data", advice)
         for irregularity, names in self.structure.irregularities:
