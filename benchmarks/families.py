@@ -112,6 +112,11 @@ def logistic(x, loc, scale):
     return z - 2 * log1p(exp(z)) - log(scale)
 
 
+def skew_normal_start(x):
+    side = np.sign((x - x.mean()) ** 2 @ (x - x.mean()))
+    return x.mean() - side * x.std(), 1.4 * x.std(), 2 * side
+
+
 def skew_normal_sf(x, loc, scale, shape):
     z = (x - loc) / scale
     return log(sp.ndtr(-z) + 2 * sp.owens_t(z, shape))
@@ -223,7 +228,7 @@ PEERS = {
         [1, 2], "r+", lambda x: (x.mean(), 0.55 * x.std()), logistic,
         lambda x, loc, scale: -log1p(exp((x - loc) / scale))),
     "skew_normal": Peer(
-        [1, 2, 2], "r+r", lambda x: (x.mean() - x.std(), 1.4 * x.std(), 1.5),
+        [1, 2, 2], "r+r", skew_normal_start,
         lambda x, loc, scale, shape: (
             normal(x, loc, scale) + log(2 * sp.ndtr((x - loc) * (shape / scale)))),
         skew_normal_sf),
@@ -381,6 +386,7 @@ def race(name, size, censored, threads):
         draw,
         lambda data: lk.fit(model, data, threads=threads).loglik,
         lambda data: fit_by_minuit(peer, data),
+        inputs=3 if size < 1_000_000 else 1,
     )
 
 

@@ -14,8 +14,8 @@ import numpy as np
 #: How many times faster than an iterative peer a fit of each size should be.
 GOALS = {100: 5, 10_000: 10, 1_000_000: 20}
 CLOCKS = {"wall": time.perf_counter, "processor": time.process_time}
-#: Calls are repeated for this many seconds, on this many inputs in turn.
-BUDGET, INPUTS = 0.15, 3
+#: Calls are repeated for this many seconds.
+BUDGET = 0.15
 
 
 def same_maximum(ours, theirs):
@@ -31,6 +31,8 @@ class Race:
     ours: Callable  # an input in, an answer out
     peer: Callable
     agree: Callable = same_maximum
+    #: How many inputs are drawn and taken in turn.
+    inputs: int = 3
 
 
 @dataclass
@@ -75,7 +77,7 @@ def timed(function, inputs, clock):
 
 def run(race, seed, clock):
     rng = np.random.default_rng(seed)
-    inputs = [race.draw(rng) for _ in range(INPUTS)]
+    inputs = [race.draw(rng) for _ in range(race.inputs)]
     try:
         for data in inputs:  # each may need kernels that the others do not
             race.ours(data)
