@@ -97,7 +97,9 @@ def search(problem, truths, rng):
         bounded = np.isfinite(lower[on]) | np.isfinite(upper[on])
         longest = abs(step * bounded).max(axis=1)
         still = (abs(step) < 1e-4 * (1 + abs(u[on]))).all(axis=1) & (longest < 1e-4)
-        verified[on] = (sizes[:, 0] > 1e-10) & ((along**2 / sizes).sum(axis=1) < 1e-11) & still
+        # Along a level ridge, the curvature is only as large as what is left of the score.
+        small = np.minimum(1e-11, 1e-4 * sizes[:, 0] ** 2)
+        verified[on] = (sizes[:, 0] > 1e-10) & ((along**2 / sizes).sum(axis=1) < small) & still
         trial = u[on] + step * (damping[on] / np.maximum(1, longest / 2))[:, None]
         new = jets(trial, on)
         better = (new[0] > value[on] - 1e-11) & ~verified[on]

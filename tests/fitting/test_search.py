@@ -29,6 +29,15 @@ def test_heavy_tails_ignore_outliers_with_leverage(family, size):
         assert lk.fit(text, data).loglik >= guided.loglik - 1e-6
 
 
+def test_no_start_of_the_gev_is_skipped_that_leads_higher():
+    rng, shape = np.random.default_rng(0), (600, 100)
+    tight = rng.normal(0, 10 ** rng.uniform(-2.5, 0, (600, 1)), shape)
+    x = np.where(rng.random(shape) < rng.random((600, 1)), tight, rng.normal(4, 1, shape))
+    fits = lk.fit_many("gev", x)
+    every_start = lk.fit_many("gev; scale > 0", x)  # a bound turns the shortcut off
+    np.testing.assert_allclose(fits.loglik, every_start.loglik, atol=1e-7)
+
+
 @pytest.mark.parametrize("size", [50, 6000])
 def test_the_slope_of_an_angle_is_a_frequency(size):
     rng = np.random.default_rng(0)

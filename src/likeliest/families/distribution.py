@@ -61,6 +61,8 @@ class Distribution(ABC):
     discrete: bool = False
     #: True if the likelihood of a plain sample never has a second local maximum.
     single_peak: bool = True
+    #: True if a second maximum needs values that pile up in both tails of the first one's fit.
+    rivals_need_two_groups: bool = False
     #: Why the likelihood can grow without limit, if it can. Only a local maximum then counts.
     unbounded: str | None = None
     #: With several starts, the arguments that tell them apart. Each start holds them at first.

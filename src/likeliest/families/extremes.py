@@ -89,6 +89,7 @@ class Gev(Family):
     loc = real(role="location")
     scale = positive(role="scale")
     shape = _tail_shape()
+    rivals_need_two_groups = True
     single_peak = False
     scanned = ("shape",)
     unbounded = _UNBOUNDED

@@ -11,13 +11,12 @@ from . import signals
 from .climbs import Climbs, margin
 from .mixtures import climb_mixture, mixture_starts
 from .problem import Problem, wants_pilot
+from .rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
 from .scatter import scattered_starts
 from .slopes import subset_starts, turning_slopes, turning_starts
 from .smoothing import ascend
 from .windows import cluster_starts
 
-#: Up to this many rows, a few close values can make a maximum of their own.
-_FEW_ROWS = 60
 #: A climb from the user's start that takes more steps than this has wandered.
 _DIRECT_STEPS = 30
 #: A maximum this far below the best on the pilot's rows is not tried on all of them.
@@ -45,6 +44,11 @@ def explore(problem: Problem) -> Climbs:
         likelihood.is_curved or turning_slopes(problem.model)
     ):
         return ascend(problem)
+    if can_rule_out_rivals(problem):
+        climbs = ascend(problem, problem.starts[:, :1])
+        if len(samples := may_have_rivals(problem, climbs)):
+            climbs.absorb(ascend(problem.select(samples)), samples)
+        return climbs
     if isinstance(family := problem.model.family, Mixture):
         return _search(problem, climb_mixture(problem, family), request.is_unknown)
     if likelihood.is_curved and not np.count_nonzero(request.is_unknown & likelihood.nonlinear):
@@ -80,7 +84,7 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
     if isinstance(family, Mixture):
         drawn = unknown if model.covariates else drawn
     elif not (family.single_peak or model.has_moving_support or model.is_custom):
-        few = everyone if problem.request.fixes_any else everyone[problem.sizes <= _FEW_ROWS]
+        few = everyone if problem.request.fixes_any else everyone[problem.sizes <= FEW_ROWS]
         if len(few):
             yield _Round(few, cluster_starts(problem.select(few)), problem.likelihood.scanned)
         if (
@@ -122,7 +126,9 @@ def _pilot_maxima(problem: Problem) -> Floats:
     if wants_pilot(pilot.likelihood, pilot.rows):
         if (starts := _pilot_maxima(pilot)).size:
             climb_each(starts, None)
-    else:
+    elif not can_rule_out_rivals(pilot) or len(
+        may_have_rivals(pilot, climb_each(pilot.starts[:, :1], None))
+    ):
         best = climb_each(pilot.starts, pilot.likelihood.scanned)
         if isinstance(family := pilot.model.family, Mixture):
             best.absorb(climb_each(mixture_starts(pilot, family), None))

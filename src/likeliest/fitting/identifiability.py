@@ -4,7 +4,7 @@ import numpy as np
 
 from ..errors import FitError, listing
 from ..kernel import Floats
-from ..likelihood.row import has_barrier
+from ..likelihood.row import attained_ends
 from ..model.leaves import is_factor
 from ..model.wrappers import Mixture
 from .problem import Problem
@@ -15,7 +15,8 @@ from .scores import row_scores
 def unidentified(problem: Problem) -> FitError | None:
     """Look for a direction in which no row's likelihood changes, at points in general position."""
     free = np.flatnonzero(problem.lower[0] < problem.upper[0])
-    if not len(free) or has_barrier(problem.model):
+    # Scores do not see an end of the support that the data pin.
+    if not len(free) or attained_ends(problem.model.family):
         return None
     directions = []
     for theta in _general_points(problem):

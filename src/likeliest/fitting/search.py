@@ -78,7 +78,8 @@ def _careful(problem: Problem, climbs: Climbs, thorough: bool) -> Solutions:
     # A level ridge reaches an edge too, but is no higher there.
     for sample in (climbs.stray_ending == FLAT).nonzero()[0].tolist() if thorough else ():
         is_level = abs(climbs.stray_loglik[sample] - solutions.loglik[sample]) < 1e-11
-        if is_level and (flat := unidentified(problem.alone(sample).with_starts())):
+        is_limit = solutions.verdicts[sample].limit is not None
+        if is_level and is_limit and (flat := unidentified(problem.alone(sample).with_starts())):
             solutions.fail(sample, flat)
     for sample in unsettled:
         if not thorough:

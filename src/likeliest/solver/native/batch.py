@@ -80,7 +80,8 @@ def climb_each(
             matrices, skip(matrices, jet), wholes_at(memory),
             skip(vectors, 2 * width), skip(vectors, 3 * width), skip(vectors, 4 * width),
             skip(vectors, 5 * width), skip(vectors, 6 * width), skip(vectors, 7 * width),
-            skip(matrices, 2 * jet), Factor(skip(matrices, 3 * jet), skip(wholes_at(memory), 8 * width)),
+            skip(matrices, 2 * jet),
+            Factor(skip(matrices, 3 * jet), skip(wholes_at(memory), 8 * width)),
         )  # fmt: skip
         copy(brief, skip(c.inputs, width + 1), statistics)
         _best_of(c, skip(lower, 2 * width), result)
