@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 from likeliest.inference.bias import first_order_bias, first_order_biases
 from likeliest.inference.truth import truth
@@ -103,3 +103,10 @@ def test_many_points_at_once(model, at, design, known):
             assert np.isnan(found).all()
         else:
             assert found == pytest.approx(alone, rel=1e-6, abs=1e-10)
+
+
+def test_a_truncated_location():
+    # The mean m(mu) is estimated without bias, so the bias is -m''/(2 m'²), and m' is a variance.
+    _, variance, skew = stats.truncnorm(-1, math.inf, loc=1).stats("mvs")
+    found = bias("truncated(normal(mu, 1), lower=0)", {"mu": 1}, 1)
+    assert found == pytest.approx([-skew / math.sqrt(variance) / 2])

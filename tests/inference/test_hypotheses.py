@@ -114,3 +114,11 @@ def test_a_null_that_loses_a_parameter_is_refused():
 def test_bad_nulls(null, complaint):
     with pytest.raises(lk.Error, match=complaint):
         lk.fit("weibull", X).test(null)
+
+
+def test_a_phase_is_tested_up_to_whole_turns():
+    t = np.arange(40.0)
+    y = np.cos(1.1 * t + 3.1) + np.random.default_rng(5).normal(0, 0.3, 40)
+    fit = lk.fit("y ~ normal(A*cos(2*pi*f*t + phi), s)", {"t": t, "y": y})
+    expected = ((fit.params["phi"] - 3.1) / fit.se["phi"]) ** 2
+    assert fit.test({"phi": 3.1 - 2 * np.pi}, "wald").statistic == pytest.approx(expected)

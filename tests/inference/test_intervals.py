@@ -228,3 +228,13 @@ def test_a_spike_that_rounding_cuts_short_is_no_maximum():
     height = highest(lambda k, loc: stats.weibull_min.logpdf(x, k, loc, end).sum(), [10, -2.2])
     assert 2 * (fit.loglik - height) == pytest.approx(3.841459, abs=1e-4)
     assert lk.fit("weibull3", samples[16]).ci("quantile(0.9)")[1] == math.inf
+
+
+def test_a_change_point_beside_a_limit():
+    data = {"t": np.arange(24.0), "y": 2.0 * (np.arange(24) > 11) + rng(1).uniform(-1.5, 1.5, 24)}
+    model = "y ~ student_t(df, a + b*(t > c), s)"
+    fit = lk.fit(model, data)
+    assert fit.params["df"] == math.inf
+    for end in fit.ci("b"):
+        held = lk.fit(model, data, fixed={"b": end})
+        assert 2 * (fit.loglik - held.loglik) == pytest.approx(3.841459, abs=1e-3)

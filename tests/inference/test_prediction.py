@@ -91,3 +91,8 @@ def test_to_scipy():
 def test_a_fit_with_no_spread_predicts_no_interval():
     with pytest.raises(lk.FitError, match="uncertainty"):
         lk.fit("poisson", np.zeros(10)).predict(interval="prediction")
+
+
+def test_scipy_has_no_complex_normal():
+    with pytest.raises(lk.ModelError, match="SciPy has no"):
+        lk.fit("complex_normal(a + 1j*b, s)", np.array([1 + 1j, 2 - 1j, 0.5j])).to_scipy()

@@ -91,3 +91,10 @@ def test_a_direction_is_not_split_across_its_turn():
     fit = lk.fit("von_mises", angles - stats.circmean(angles, np.pi, -np.pi) + 3.13)
     low, high = fit.ci("mu", method="bootstrap", replications=399)
     assert high - low == pytest.approx(4 * fit.se["mu"], rel=0.2)
+
+
+def test_a_python_likelihood_cannot_be_simulated():
+    fit = lk.fit(lk.Likelihood(lambda p, x: -((x - p["m"]) ** 2) / 2, {"m": 0}), np.arange(5.0))
+    for ask in (fit.gof, fit.check, lambda: fit.ci("m", method="bootstrap")):
+        with pytest.raises(lk.ModelError, match="gives only a total"):
+            ask()

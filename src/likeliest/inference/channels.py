@@ -101,7 +101,7 @@ class _InSlots(Channel):
             if formula.op in (expit, normal_cdf):  # a probability that rounds to 1 loses its tail
                 return formula.op(place(formula.args[0]))
             slot = self.slots(pinned.get(formula, formula))
-            if moves(formula):
+            if moves(formula) and formula.op is not frozen:  # as a window in standard units is
                 self.formulas.append(formula)
                 self.moving.append(slot)
             return slot

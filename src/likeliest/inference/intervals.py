@@ -139,6 +139,6 @@ def _ends(solved: Solutions, verdict: Verdict, text: str, level: float, given: G
 
     with np.errstate(all="ignore"):
         if moving_change(solved.problem) is not None:
-            return change_ends(solved, compiled(whole, text, given), level) + 0.0
+            return change_ends(solved, read, level) + 0.0
         fall = falls(solved, verdict, quantity_at(whole, verdict, text, given), level)
         return region_ends(solved, read, solved.loglik - fall, {}) + 0.0

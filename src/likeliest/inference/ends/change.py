@@ -5,16 +5,24 @@ the union of those of the models that hold the change point in each gap.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...fitting import Problem, Solutions, solve
+from ...fitting.edges import limits_of
 from ...fitting.jumps import change_points, gap_edges
+from ...fitting.problem import pose
 from ...kernel import Floats
 from ..calibration import normal_point
 from ..quantities import Quantity
-from .region import region_ends, subset
+from .region import Read, region_ends
+
+#: The share of a gap that keeps a place clear of its ends, whatever a comparison rounds.
+_INSIDE = 1e-4
+#: Stands in for a parameter that has run to its limit.
+_FAR = 1e6
 
 
 def moving_change(problem: Problem) -> int | None:
@@ -32,6 +40,7 @@ def change_fall(level: float) -> float:
 class Gaps:
     """One sample's maximum with the change point in each gap."""
 
+    problem: Problem
     position: int
     #: The gaps' ends, one more than there are gaps.
     edges: Floats
@@ -42,10 +51,11 @@ class Gaps:
         k, problem = moving_change(problem), problem.alone(sample).with_starts()
         assert k is not None
         edges = gap_edges(problem, k, 0)
-        held, places = np.arange(problem.likelihood.width) == k, (edges[:-1] + edges[1:]) / 2
-        request = replace(problem.request, is_fixed=problem.request.is_fixed | held)
-        each = replace(problem, request=request).select([0] * len(places))
-        return cls(k, edges, solve(each.holding(held, places[:, None] * held), thorough=False))
+        places = (edges[:-1] + edges[1:]) / 2
+        solved = Solutions.blank(_held(problem, k, places))
+        for chosen, part in _solved_at(problem, k, places):
+            solved.put(chosen, part)
+        return cls(problem, k, edges, solved)
 
     def above(self, cut: float) -> np.ndarray:
         return np.flatnonzero(self.solved.loglik > cut)
@@ -54,41 +64,51 @@ class Gaps:
         """The change point's own, if the quantity changes across the gaps in which that may lie."""
         top = np.nanargmax(self.solved.loglik)
         near = self.above(self.solved.loglik[top] - change_fall(level))
-        thetas = np.tile(self.solved.theta[top], (2, 1))
+        thetas = np.tile(np.nan_to_num(self.solved.theta[top], nan=_FAR), (2, 1))
         thetas[:, self.position] = self._span(near[0], near[-1])
         first, last = quantity.values(thetas)
-        return normal_point(level) ** 2 / 2 if first == last else change_fall(level)
+        return change_fall(level) if abs(first - last) > 0 else normal_point(level) ** 2 / 2
 
-    def ends(self, quantity: Quantity, cut: float) -> Floats:
+    def ends(self, quantity: Quantity, read: Read, cut: float) -> Floats:
         near = self.above(cut)
         if quantity.used.tolist() == [self.position]:
             thetas = self.solved.theta[np.tile(near, 2)]
             thetas[:, self.position] = np.concatenate([self.edges[near], self.edges[near + 1]])
             found = quantity.values(thetas)
         else:
-            found = region_ends(
-                self._at_both_ends(near), lambda *_: quantity, np.full(2 * len(near), cut), {}
-            )
+            # A quantity may step inside a gap, as the mean does at a covariate that is given.
+            parts = _solved_at(self.problem, self.position, self._span(near, near))
+            found = np.vstack([region_ends(x, read, np.full(len(k), cut), {}) for k, x in parts])
         return np.array([found.min(), found.max()])
 
     def _span(self, first: np.ndarray, last: np.ndarray) -> Floats:
         """Just inside the far ends of these gaps."""
         low, high = self.edges[first], self.edges[last + 1]
-        return np.hstack([np.nextafter(low, math.inf), np.nextafter(high, -math.inf)])
-
-    def _at_both_ends(self, gaps: np.ndarray) -> Solutions:
-        """A quantity may step inside a gap, as the mean does at a covariate that is given."""
-        twice = np.tile(gaps, 2)
-        solved = subset(self.solved, twice)
-        solved.theta[:, self.position] = self._span(gaps, gaps)
-        held = np.arange(solved.theta.shape[1]) == self.position
-        return replace(solved, problem=solved.problem.holding(held, solved.theta))
+        return np.hstack([low + _INSIDE * (high - low), high - _INSIDE * (high - low)])
 
 
-def change_ends(solved: Solutions, quantity: Quantity, level: float) -> Floats:
+def _held(problem: Problem, position: int, places: Floats) -> Problem:
+    """A copy of the sample for each place. Its request names the first."""
+    held, request = np.arange(problem.likelihood.width) == position, problem.request
+    values = np.where(held, places[0], request.values)
+    request = replace(request, values=values, is_fixed=request.is_fixed | held)
+    each = pose(problem.likelihood, request, problem.table, problem.weights).with_starts()
+    return each.select([0] * len(places)).holding(held, places[:, None] * held)
+
+
+def _solved_at(
+    problem: Problem, position: int, places: Floats
+) -> Iterator[tuple[np.ndarray, Solutions]]:
+    """All at once; or one by one if there are simpler models, which read the request."""
+    every = np.arange(len(places))
+    for chosen in every[:, None] if limits_of(problem.model) else [every]:
+        yield chosen, solve(_held(problem, position, places[chosen]), thorough=False)
+
+
+def change_ends(solved: Solutions, read: Read, level: float) -> Floats:
     """An array of (samples, 2), with NaN for an end that was not verified."""
-    ends = np.empty((solved.problem.count, 2))
+    quantity, ends = read(solved.problem.model, {}), np.empty((solved.problem.count, 2))
     for sample, top in enumerate(solved.loglik):
         gaps = Gaps.of(solved.problem, sample)
-        ends[sample] = gaps.ends(quantity, top - gaps.fall(quantity, level))
+        ends[sample] = gaps.ends(quantity, read, top - gaps.fall(quantity, level))
     return ends
