@@ -106,7 +106,7 @@ def options(description):
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--clock", choices=CLOCKS, default="wall", help="processor time suits a busy machine"
     )
