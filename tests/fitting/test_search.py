@@ -83,6 +83,25 @@ def test_no_level_is_held_if_the_factor_also_acts_alone():
     assert lk.fit("y ~ normal(a + b[g], exp(b[g]))", {"y": y, "g": g}).fixed == ()
 
 
+@pytest.mark.parametrize("family", ["gamma(k, m*{0})", "gev(m*{0}, s*{0})"])
+def test_an_exponential_trend_in_calendar_years(family):
+    year = np.arange(1950.0, 2020)
+    data = {
+        "year": year,
+        "y": np.random.default_rng(0).gumbel(3000, 600, 70) * np.exp(0.004 * (year - 1985)),
+    }
+    raw, centred = (
+        lk.fit("y ~ " + family.format(f"exp(b*{t})"), data) for t in ("year", "(year - 1985)")
+    )
+    assert (raw.loglik, raw.params["b"]) == approx((centred.loglik, centred.params["b"]), rel=1e-6)
+
+
+def test_a_complex_mean_for_each_level():
+    z = np.exp(1j * T)
+    fit = lk.fit("z ~ complex_normal(a[g] + 1j*b[g])", {"z": z, "g": T % 2})
+    assert complex(fit.params["a[1]"], fit.params["b[1]"]) == approx(z[1::2].mean())
+
+
 def test_one_parameter_that_sets_both_ends():
     assert lk.fit("uniform(a, 2*a)", np.linspace(1.01, 1.99, 9)).params["a"] == approx(0.995)
 

@@ -55,6 +55,8 @@ def test_expressions_mean_what_they_do_in_python(text, expected):
         ("Y ~ poisson(exp(b[g]))", "b[a] b[b]", "y g"),
         ("y ~ mixture(normal, normal)", "mu1 sigma1 mu2 sigma2 w", "y"),
         ("y ~ zero_inflated(poisson)", "rate p_zero", "y"),
+        ("y ~ mixture(normal(cos(w*t), s), normal(0, 5))", "w s w_", "y t"),
+        ("y ~ mixture(poisson(a), mixture(poisson(b), poisson(c)))", "a b c w w_", "y"),
     ],
 )
 def test_names_are_columns_or_parameters(text, parameters, columns):
@@ -65,6 +67,34 @@ def test_names_are_columns_or_parameters(text, parameters, columns):
 def test_bounds_meet_the_domain_of_a_whole_argument():
     model = model_for("y ~ normal(m, s); -pi < m <= 2*pi; 3 > s", TABLE)
     assert [(x.low, x.high) for x in model.parameters] == [(-math.pi, math.tau), (0, 3)]
+
+
+def test_a_bound_binds_a_whole_factor_or_one_level():
+    model = model_for("y ~ normal(m[g], 1); m[g] < 9; m[b] > 0", TABLE)
+    assert [(x.low, x.high) for x in model.parameters] == [(-math.inf, 9), (0, 9)]
+
+
+def test_a_chain_bounds_the_response_and_a_parameter():
+    (parameter,) = model_for("y ~ density(-log(a)); 0 < y < a < 5", TABLE).parameters
+    assert parameter.high == 5
+
+
+@pytest.mark.parametrize(
+    ("mean", "held"),
+    [
+        ("a[g] - b[t]/2", ["b[0.25]"]),
+        ("2*(a + b[g]) + e[t]", ["b[a]", "e[0.25]"]),
+        ("a + c*t + b[g]*t", ["b[a]"]),
+        ("a + b[g]*t", []),
+    ],
+)
+def test_a_level_is_held_beside_whatever_can_take_its_place(mean, held):
+    assert model_for(f"y ~ normal({mean})", TABLE).reference_levels([]) == held
+
+
+def test_labels_that_differ_only_in_case_are_ambiguous():
+    with pytest.raises(lk.DataError, match="differ only in case"):
+        lk.fit("y ~ normal(b*(g == 'Aa'))", {"y": [1, 2, 4], "g": ["AA", "Aa", "b"]})
 
 
 @pytest.mark.parametrize(
@@ -78,6 +108,7 @@ def test_bounds_meet_the_domain_of_a_whole_argument():
         ("y ~ normal(mu); sigme > 1", "Did you mean `sigma`"),
         ("y ~ normal(a, b); a < b", "one parameter with a number"),
         ("y ~ normal; sigma < 0", "no values"),
+        ("y ~ normal(m[g]); m[c] > 0", "no level"),
         ("y ~ normal(y)", "response cannot also"),
         ("y ~ binomial", "number or a column"),
         ("right(y, t) ~ weibull", "no default"),

@@ -7,6 +7,7 @@ from ..expression.tree import ADD, SUBTRACT
 from ..families.noise import Previous, previous
 from ..model import Model
 from ..model.leaves import Codes, Predictor, has_unknowns, is_factor, is_unknown
+from ..special.complex import IMAGINARY_UNIT
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Term:
 
 def as_term(part: Expr) -> Term | None:
     multiplier, leaf = factors(part, lambda factor: not has_unknowns(factor))
-    if leaf.args or leaf not in leaf.inputs or not is_unknown(leaf):
+    if leaf not in leaf.inputs or not is_unknown(leaf) or IMAGINARY_UNIT in multiplier.inputs:
         return None
     return Term(leaf, multiplier, column(Codes(leaf.value.column)) if is_factor(leaf) else None)
 

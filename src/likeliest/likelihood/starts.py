@@ -28,6 +28,7 @@ from ..model import Model, Parameter
 from ..model.leaves import has_unknowns
 from ..model.wrappers import reachable
 from ..special.inverses import INVERSES
+from .predictors import as_term
 
 
 def given(parameter: Parameter) -> Expr:
@@ -138,6 +139,13 @@ class _Solver:
             key=lambda factor: (bool(factor.args), factor.op is not exp),
         )
         own, rest = factors(expr, lambda factor: factor is chosen)
+        for factor in candidates:  # a rate begins at 0, lest a year overflow it
+            if (
+                factor is not chosen
+                and factor.op is exp
+                and all(map(as_term, terms(factor.args[0])))
+            ):
+                self.solve(factor, ONE)
         rest = self.settle(rest)
         if target is not ZERO:
             target = target * self.sample.mean(rest) / self.sample.mean(rest**2)

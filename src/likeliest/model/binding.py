@@ -68,7 +68,9 @@ class _Binder:
             self.response = Response("exact", own.formula(Syntax("quoted", 0)))
         else:
             self.response = self._response(parsed.response)
-        self.unread_bounds = list(parsed.bounds)
+        self.unread_bounds = [link for clause in parsed.bounds for link in self._links(clause)]
+        #: The names that are taken: the user's, and those of omitted weights.
+        self.taken = {name.text for name in parsed.distribution.names()}
         self.suffix = ""
 
     def model(self) -> Model:
@@ -210,7 +212,11 @@ class _Binder:
             raise self.error(syntax, "A mixture cannot join a density with a mass.")
         if "weights" in given:
             return Mixture(parts, self._weights(given["weights"], count))
-        free = [symbol(f"w{outer}{k if count > 2 else ''}") for k in range(1, count)]
+        names = [f"w{outer}{k if count > 2 else ''}" for k in range(1, count)]
+        while not self.taken.isdisjoint(names):
+            names = [f"{name}_" for name in names]
+        self.taken.update(names)
+        free = list(map(symbol, names))
         return Mixture(parts, [*free, 1 - add_up(free)])
 
     def _omitted(self, syntax: Syntax) -> list[str]:
@@ -251,13 +257,13 @@ class _Binder:
 
         discrete = syntax.text == "mass"
         ends, includes = [number(0) if discrete else MINUS_INFINITY, INFINITY], [discrete, False]
-        for clause in self.parsed.bounds:
-            for low, high, strict in self._links(clause):
-                for side, (own, other) in enumerate([(high, low), (low, high)]):
-                    if formula(own) is VARIABLE:
-                        ends[side] = formula(other) + (1 - 2 * side) * (discrete and strict)
-                        includes[side] = discrete or not strict or has_unknowns(ends[side])
-                        self.unread_bounds = [c for c in self.unread_bounds if c is not clause]
+        for link in (link for clause in self.parsed.bounds for link in self._links(clause)):
+            low, high, strict = link
+            for side, (own, other) in enumerate([(high, low), (low, high)]):
+                if own.kind != "index" and formula(own) is VARIABLE:
+                    ends[side] = formula(other) + (1 - 2 * side) * (discrete and strict)
+                    includes[side] = discrete or not strict or has_unknowns(ends[side])
+                    self.unread_bounds = [each for each in self.unread_bounds if each != link]
         log_density = formula(*given.values())
         if VARIABLE not in log_density.inputs and INFINITY in (ends[1], -ends[0]):
             raise self.error(syntax, f"This {syntax.text} does not use the response.")
@@ -275,7 +281,7 @@ class _Binder:
         unknowns = filter(is_unknown, model.leaves)
         names = [leaf.value.name if is_factor(leaf) else leaf.value for leaf in unknowns]
         bounds: dict[str, tuple[float, float]] = {}
-        for low, high, _ in (link for clause in self.unread_bounds for link in self._links(clause)):
+        for low, high, _ in self.unread_bounds:
             named, other = (high, low) if high.text in names or not _is_name(low) else (low, high)
             if not _is_name(named):
                 raise self.error(low, "A bound compares one parameter with a number.")
@@ -290,11 +296,20 @@ class _Binder:
             if limit.inputs:
                 raise self.error(other, "A bound compares one parameter with a number.")
             value = limit.value if limit.op is NUMBER else evaluate([limit], {}).item()
-            least, most = bounds.get(named.text, (-math.inf, math.inf))
-            bounds[named.text] = (
-                (max(value, least), most) if named is high else (least, min(value, most))
-            )
+            name = self._bounded_name(named, model)
+            least, most = bounds.get(name, (-math.inf, math.inf))
+            bounds[name] = (max(value, least), most) if named is high else (least, min(value, most))
         return bounds
+
+    def _bounded_name(self, named: Syntax, model: Model) -> str:
+        """`b` and `b[district]` are a whole factor, and `b[north]` is one of its levels."""
+        if named.kind != "index":
+            return named.text
+        factor = next((each for each in model.factors if each.name == named.text), None)
+        if factor is None or len(named.args) != 1 or named.args[0].args:
+            raise self.error(named, 'A level is named as in `b[north]`, or `b["far north"]`.')
+        level = named.args[0].text
+        return named.text if level == factor.column else factor.parameter(level)
 
     def _check_arguments(self, model: Model, whole: Syntax) -> None:
         arguments = model.distribution.arguments

@@ -86,6 +86,9 @@ class Reader:
 
     def name(self, syntax: Syntax) -> Expr:
         if syntax.text == "pi" and syntax.kind == "name":
+            if "pi" in self.columns:
+                advice = "Put the column in back-quotes, or write the number as `acos(-1)`."
+                raise self.error(syntax, f"`pi` is both a number and a column. {advice}")
             return number(math.pi)
         if syntax.text not in self.columns and syntax.kind == "name":
             return symbol(syntax.text)

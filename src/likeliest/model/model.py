@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..errors import ModelError, listing, nearest, suggest
-from ..expression import Expr, terms, tree, walk
+from ..expression import Expr, factors, terms, tree, walk
 from ..families import Distribution
 from ..families.noise import GaussianNoise
 from .custom import Custom
@@ -134,9 +134,7 @@ class Model:
             if parameter.name in self.bounds:
                 parameter = parameter.within(*self.bounds[parameter.name], closed=True)
             if is_factor(leaf):
-                found += [
-                    replace(parameter, name=key.parameter(x)) for x in self.levels[key.column]
-                ]
+                found += self._by_level(parameter, key)
             else:
                 found.append(parameter)
         if len(found) > MOST_PARAMETERS:
@@ -145,6 +143,19 @@ class Model:
                 "factor has one for each distinct value of its column."
             )
         return tuple(found)
+
+    def _by_level(self, whole: Parameter, factor: Factor) -> list[Parameter]:
+        levels = {
+            name: replace(whole, name=name)
+            for name in map(factor.parameter, self.levels[factor.column])
+        }
+        for name in (name for name in self.bounds if name.startswith(f"{factor.name}[")):
+            if name not in levels:
+                raise ModelError(
+                    f"A bound names `{name}`, which is no level.{suggest(name, levels)}"
+                )
+            levels[name] = levels[name].within(*self.bounds[name], closed=True)
+        return list(levels.values())
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -169,18 +180,7 @@ class Model:
     def reference_levels(self, fixed: Iterable[str]) -> list[str]:
         """The levels to hold at 0: the first of each factor beside an intercept or a factor."""
         fixed, held = set(fixed), []
-        sums = (tree.ADD, tree.SUBTRACT)
-
-        def summands(expr: Expr) -> list[Expr]:
-            return [part.args[0] if part.op is tree.NEGATE else part for part in terms(expr)]
-
-        nodes = walk(self.formulas, lambda x: summands(x) if x.op in sums else x.args)
-        # What also acts outside a sum is identified there, and cannot take up a shift.
-        elsewhere = {*self.formulas, *(arg for x in nodes if x.op not in sums for arg in x.args)}
-        for whole in (each for each in nodes if each.op in sums):
-            lone = [
-                x for x in summands(whole) if not x.args and is_unknown(x) and x not in elsewhere
-            ]
+        for lone in _aliased(self.formulas):
             has_base = any(not is_factor(part) and part.value not in fixed for part in lone)
             for factor in (part.value for part in lone if is_factor(part)):
                 names = [factor.parameter(level) for level in self.levels[factor.column]]
@@ -199,6 +199,36 @@ class Model:
             for name, match in pairs
             if match and match != name and (len(name) > 2 or name.lower() == match.lower())
         )
+
+
+def _aliased(formulas: list[Expr]) -> list[list[Expr]]:
+    """Unknowns that one sum multiplies by the same data, so that each can take up another's shift."""
+    groups: dict[tuple[Expr, Expr], list[Expr]] = {}
+    elsewhere: set[Expr] = set()
+
+    def gather(whole: Expr, part: Expr, by: Expr) -> list[Expr]:
+        """Note the linear terms of a part, and return the others."""
+        others = []
+        for term in terms(part):
+            data, rest = factors(term, lambda factor: not has_unknowns(factor))
+            data = by * factors(data, lambda factor: not factor.per_row)[1]
+            if len(terms(rest)) > 1:
+                others += gather(whole, rest, data)
+            elif not rest.args and rest.inputs:
+                groups.setdefault((whole, data), []).append(rest)
+            else:
+                others.append(rest)
+        return others
+
+    def below(node: Expr) -> list[Expr]:
+        if node.op in (tree.ADD, tree.SUBTRACT):
+            return gather(node, node, tree.ONE)
+        elsewhere.add(node)
+        return list(node.args)
+
+    walk(formulas, below)
+    # What also acts outside a sum is identified there.
+    return [[x for x in dict.fromkeys(group) if x not in elsewhere] for group in groups.values()]
 
 
 def sources(nodes: Iterable[Expr]) -> tuple[str, ...]:

@@ -76,6 +76,11 @@ class Values:
     def _matches(self, name: str, label: str) -> Floats:
         labels, codes = self.table.levels(name)
         same = [each.strip().casefold() == label.strip().casefold() for each in labels]
+        if len(spellings := {each.strip() for each in np.compress(same, labels)}) > 1:
+            raise DataError(
+                f"`{name}` has {listing(sorted(spellings))}, which differ only in case. Spell them "
+                "alike if they mean the same; if not, use a factor or a column of 0 and 1."
+            )
         if len(labels) > 1 and not any(same):
             raise DataError(f'`{name}` is never "{label}". Its values are {listing(labels)}.')
         return np.array([*same, np.nan])[codes]
