@@ -122,3 +122,12 @@ def test_a_phase_is_tested_up_to_whole_turns():
     fit = lk.fit("y ~ normal(A*cos(2*pi*f*t + phi), s)", {"t": t, "y": y})
     expected = ((fit.params["phi"] - 3.1) / fit.se["phi"]) ** 2
     assert fit.test({"phi": 3.1 - 2 * np.pi}, "wald").statistic == pytest.approx(expected)
+
+
+def test_a_null_that_is_highest_at_a_gev_shape_of_minus_one():
+    x = lk.simulate("gev", {"loc": 0, "scale": 1, "shape": 0}, n=15, seed=3)
+    fit, scale = lk.fit("gev", x), 2.7
+    mirrored = stats.expon.logpdf(x.max() - x, scale=scale).sum()
+    assert fit.test({"scale": scale}).statistic == pytest.approx(2 * (fit.loglik - mirrored))
+    with pytest.raises(lk.ModelError, match="not regular"):
+        fit.test({"scale": scale}, "score")

@@ -184,6 +184,8 @@ def _wald(solution: Solution, null: Mapping[str, float]) -> float:
 def _score(solution: Solution, restricted: Solution) -> float:
     """With the expected information, or where the model has none, the observed."""
     null = restricted.simplest
+    if set(null.verdict.irregular) - set(null.verdict.pinned):
+        raise ModelError("Under the null the model is not regular. Use the likelihood ratio.")
     problem, theta, model = null.problem, null.theta, null.problem.model
     fixed = np.compress(solution.problem.request.is_fixed, solution.problem.model.names)
     free = ~np.isin(model.names, [*fixed, *restricted.verdict.pinned])

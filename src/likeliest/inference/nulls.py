@@ -8,12 +8,12 @@ from numbers import Real
 import numpy as np
 
 from ..errors import FitError, ModelError, listing
-from ..fitting import Problem, Solution, solve
+from ..fitting import Problem, Solution, Verdict, solve
 from ..fitting.edges import Limit, limits_of
 from ..fitting.problem import pose
 from ..fitting.smoothing import ascend
 from ..kernel import Floats
-from ..solver.native.layout import RAN_OFF
+from ..solver.native.layout import FLAT, RAN_OFF
 from .ends import Target, target_for
 from .ends.held import ascend_tied, off_bounds, spreads
 from .ends.region import anchors_of
@@ -120,6 +120,11 @@ def _or_from_estimate(restricted: Solution, solution: Solution) -> Solution:
     """The family's starts may miss a maximum that lies near the fit's own."""
     problem = restricted.problem
     climbs = ascend(problem, solution.theta[None])
+    height = float(climbs.stray_loglik[0])
+    if climbs.stray_ending[0] == FLAT and restricted.loglik + 1e-6 < height <= solution.loglik:
+        # It levelled off on an edge of the search, as at a GEV shape of -1.
+        edge = Verdict("boundary", irregular=problem.model.names)
+        return Solution(problem, climbs.stray[0], height, climbs.covariance[0], edge)
     if not climbs.found[0] or climbs.loglik[0] <= restricted.loglik + 1e-6:
         return restricted
     verdict = solution.verdict if restricted.verdict.status != "ok" else restricted.verdict

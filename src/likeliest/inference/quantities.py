@@ -43,7 +43,7 @@ Given = Mapping[str, Any] | None
 _LEVEL = re.compile(r"`[^`]*`|[^\W\d][\w.]*\[[^\]`]*\]")
 _ONE_CALL = re.compile(r"\s*(mean|std|quantile|cdf|sf)\s*\([^()]*\)\s*")
 #: In nodes, with the special functions written out.
-_LARGE = 400
+_LARGE = 900
 
 
 def sole_call(text: str) -> str | None:
