@@ -102,6 +102,32 @@ def test_a_complex_mean_for_each_level():
     assert complex(fit.params["a[1]"], fit.params["b[1]"]) == approx(z[1::2].mean())
 
 
+@pytest.mark.parametrize(
+    ("text", "truth"),
+    [("negative_binomial", {"mu": 4, "size": 2}), ("pareto", {"shape": 2, "scale": 1}),
+     ("uniform", {"low": 1, "high": 5}), ("burr", {"c": 2, "k": 0.5, "scale": 3})],
+)  # fmt: skip
+def test_the_shortcuts_of_a_long_sample_change_nothing(text, truth):
+    x, limit = (lk.simulate(text, truth, 7000, seed=seed) for seed in (0, 1))
+    data = {"x": np.minimum(x, limit + 1), "seen": x <= limit + 1, "count": np.arange(7000) % 3}
+    model = f"right(x, observed=seen) ~ {text}"
+    fit = lk.fit(model, data, weights="count")
+    twice = lk.fit_many(model, {name: [each, each] for name, each in data.items()}, weights="count")
+    assert fit.params == approx(twice[0].params, rel=1e-8)
+    assert fit.se == approx(twice[0].se, rel=1e-5, nan_ok=True)
+    assert fit.loglik == approx(twice[0].loglik, rel=1e-12)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_hinge_is_at_its_best_place(seed):
+    t = T[:30]
+    y = 0.25 * np.maximum(t - 15, 0) + np.random.default_rng(seed).normal(size=30)
+    fit = lk.fit("y ~ normal(a + b*max(t - c, 0)); 2 < c < 27", {"y": y, "t": t})
+    bent = (np.maximum(t - c, 0) for c in np.arange(2, 27, 0.05))
+    least = min(np.polyfit(x, y, 1, full=True)[1][0] for x in bent)
+    assert 30 * fit.params["sigma"] ** 2 <= least + 1e-8
+
+
 def test_one_parameter_that_sets_both_ends():
     assert lk.fit("uniform(a, 2*a)", np.linspace(1.01, 1.99, 9)).params["a"] == approx(0.995)
 

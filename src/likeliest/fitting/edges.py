@@ -10,15 +10,20 @@ from ..expression import Expr, lift, symbol, walk
 from ..expression.tree import NUMBER
 from ..families import Edge, Start
 from ..kernel import Floats, Program, evaluate
+from ..likelihood import likelihood_of
 from ..model import Model
 from ..special.inverses import solved_for
 from .climbs import Climbs, packed, unpacked
-from .problem import Problem
+from .pilot import pilot_of
+from .problem import Problem, wants_pilot
 from .solutions import Solutions, Verdict
 
 _DISTANCE = symbol(("distance",))
 #: How close to a simpler model the search looks for a way up from it.
 _DISTANCES = (0.1, 0.003)
+
+#: A lead in log-likelihood that chance does not explain.
+_DECISIVE = 25.0
 
 Solve = Callable[[Problem], Solutions]
 
@@ -99,6 +104,8 @@ def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator
     for limit in limits_of(model):
         if any(held[model.names.index(name)] for name in limit.values):
             continue
+        if _is_far_below(problem, climbs, limit, solve):
+            continue
         own = np.array([model.names.index(name) for name in limit.model.names], int)
         simpler = problem.for_model(limit.model)
         if np.count_nonzero(held):
@@ -117,6 +124,19 @@ def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator
         first = np.arange(width) == model.names.index(next(iter(limit.values)))
         inside = partial(_just_inside, problem, limit, solutions.theta)
         yield Candidate(np.arange(problem.count), solutions, inside, first)
+
+
+def _is_far_below(problem: Problem, climbs: Climbs, limit: Limit, solve: Solve) -> bool:
+    """Whether a long sample's pilot already shows that a costly simpler model cannot win."""
+    if not wants_pilot(problem.likelihood, problem.rows) or not climbs.found[0]:
+        return False
+    if not likelihood_of(limit.model, problem.likelihood.weighted).kernel.stages:
+        return False
+    pilot = pilot_of(problem)
+    # With frequencies, the pilot's rows are fewer and noisier than their weights say.
+    row_weight = 1.0 if pilot.weights is None else pilot.weights.max()
+    gap = pilot.jets(climbs.theta)[0] - solve(pilot.for_model(limit.model)).loglik
+    return bool(gap[0] > _DECISIVE * row_weight)
 
 
 def _just_inside(problem: Problem, limit: Limit, theta: Floats, chosen: np.ndarray) -> Floats:

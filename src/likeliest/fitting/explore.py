@@ -9,7 +9,9 @@ from ..kernel import Floats
 from ..model.wrappers import Mixture
 from . import signals
 from .climbs import Climbs, margin
+from .hinges import try_hinges
 from .mixtures import climb_mixture, mixture_starts
+from .pilot import extremes_kept, pilot_of
 from .problem import Problem, wants_pilot
 from .rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
 from .scatter import scattered_starts
@@ -31,6 +33,13 @@ class _Round(NamedTuple):
 
 
 def explore(problem: Problem) -> Climbs:
+    climbs = _climb(problem)
+    if problem.likelihood.is_kinked and not problem.rows.is_long:
+        try_hinges(problem, climbs)
+    return climbs
+
+
+def _climb(problem: Problem) -> Climbs:
     likelihood, request = problem.likelihood, problem.request
     if likelihood.is_curved and signals.scanned(likelihood, request):
         return signals.scan(problem)
@@ -115,7 +124,7 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
 
 def _pilot_maxima(problem: Problem) -> Floats:
     """The best few maxima on a part of one sample's rows, whose order may differ on all."""
-    pilot = problem.alone(0, rows=_pilot_rows(problem))
+    pilot = pilot_of(problem)
     ends: list[Floats] = []
 
     def climb_each(starts: Floats, held: np.ndarray | None) -> Climbs:
@@ -139,33 +148,8 @@ def _pilot_maxima(problem: Problem) -> Floats:
     found = Climbs(np.array(ends), pilot.likelihood.width)
     heights = found.loglik.tolist()
     first, *others = sorted(range(len(heights)), key=lambda k: -heights[k])
-    kept, reach = [first], _PILOT_REACH + 4 * _extremes(problem)
+    kept, reach = [first], _PILOT_REACH + 4 * extremes_kept(problem)
     for k in others:
         if heights[first] - reach < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
             kept.append(k)
     return found.theta[kept][None]
-
-
-def _extremes(problem: Problem) -> int:
-    """How many of the lowest and of the highest values a pilot needs.
-
-    A support that moves must hold them all, and a few far values may be a component.
-    """
-    return 8 if isinstance(problem.model.family, Mixture) else int(problem.model.has_moving_support)
-
-
-def _pilot_rows(problem: Problem) -> np.ndarray:
-    """Rows spread evenly but in no regular pattern, and the extremes."""
-    size = problem.rows.length
-    count = max(size // 16, 600, 50 * problem.likelihood.width)
-    steps = np.arange(count, dtype=float)
-    jitter = steps * 0.6180339887498949
-    rows = ((steps + jitter - np.floor(jitter)) * (size / count)).astype(np.int64)
-    if not (extremes := _extremes(problem)):
-        return rows
-    first, last = problem.rows.spans[0]
-    x = problem.values.column(problem.model.response.typical)[first:last]
-    if extremes == 1:
-        return np.append(rows, [x.argmin(), x.argmax()])
-    order = np.argpartition(x, [extremes, -extremes])
-    return np.union1d(rows, [order[:extremes], order[-extremes:]])

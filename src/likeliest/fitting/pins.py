@@ -12,7 +12,7 @@ from ..solver.native.layout import RAN_OFF
 from .climbs import Climbs
 from .edges import Candidate, Solve
 from .problem import Problem
-from .solutions import Verdict
+from .solutions import OK, Solutions, Verdict
 
 
 @lru_cache(maxsize=256)
@@ -24,6 +24,28 @@ def _closed_ends(model: Model) -> tuple[np.ndarray, np.ndarray]:
     return np.array(
         [[x.closed[side] for x in parameters] for side in (0, 1)], bool
     ) | attained, attained
+
+
+def at_the_data(problem: Problem) -> Solutions | None:
+    """The usual maximum of a family with attained ends, if the slope there bears it out."""
+    model, attained = problem.model, _closed_ends(problem.model)[1]
+    if not np.count_nonzero(attained) or not model.distribution.single_peak:
+        return None
+    if model.bounds or model.covariates or problem.likelihood.is_kinked:
+        return None
+    pattern = attained & (problem.lower[0] < problem.upper[0])
+    ends = np.where(pattern[0], problem.lower, problem.upper)
+    if not pattern.any() or not np.isfinite(ends[:, pattern[0] | pattern[1]]).all():
+        return None
+    pinned = problem.with_starts().holding(pattern[0] | pattern[1], ends)
+    if not (climbs := pinned.climb()).found.all():
+        return None
+    score = problem.jets(climbs.theta)[1]
+    if not ((score[:, pattern[0]] < 0).all() and (score[:, pattern[1]] > 0).all()):
+        return None
+    solutions = Solutions.of(problem, climbs)
+    solutions.verdicts[:] = _verdict(model, pattern, ends[0], OK)
+    return solutions
 
 
 def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:

@@ -203,5 +203,6 @@ def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
     # A part would lack some levels of a factor, and break a series.
     if not likelihood.kernel.stages or model.factors or (model.noise and model.noise.is_series):
         return False
-    takes_few_steps = model.distribution.single_peak and not model.covariates
+    is_plain = model.response.kind == "exact" and not model.covariates
+    takes_few_steps = is_plain and model.distribution.single_peak
     return rows.is_long or not takes_few_steps

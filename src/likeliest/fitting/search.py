@@ -18,12 +18,13 @@ from .explore import explore
 from .identifiability import unidentified
 from .jumps import free_change_points, scan_change_point
 from .labels import order_components
-from .pins import pinned_candidates
+from .pins import at_the_data, pinned_candidates
 from .problem import Problem, wants_pilot
 from .rounding import climb_on_rounding, is_exact_fit
 from .scatter import perturbed_starts, scattered_starts
 from .smoothing import ascend
 from .solutions import Solutions
+from .tally import tallied
 
 
 def solve(problem: Problem, thorough: bool = True) -> Solutions:
@@ -49,20 +50,25 @@ def _solve_edge(problem: Problem) -> Solutions:
 
 
 def _solve(problem: Problem, thorough: bool) -> Solutions:
-    model = problem.model
     if free_change_points(problem):
         return scan_change_point(problem, partial(solve, thorough=thorough))
-    climbs = explore(problem)
-    # A family with several maxima may be higher at an edge that no climb went near.
-    if not model.distribution.single_peak and limits_of(model):
-        solutions = _careful(problem, climbs, thorough)
-    else:
-        solutions = Solutions.of(problem, climbs)
-        if len(doubtful := (solutions.loglik <= climbs.stray_loglik).nonzero()[0]):
-            part = problem.select(doubtful)
-            solutions.put(doubtful, _careful(part, climbs.select(doubtful), thorough))
+    if short := tallied(problem):
+        return replace(_solve(short, thorough), problem=problem)
+    solutions = at_the_data(problem) or _search(problem, thorough)
     choose_among_equals(solutions)
     mark_irregular(solutions)
+    return solutions
+
+
+def _search(problem: Problem, thorough: bool) -> Solutions:
+    model, climbs = problem.model, explore(problem)
+    # A family with several maxima may be higher at an edge that no climb went near.
+    if not model.distribution.single_peak and limits_of(model):
+        return _careful(problem, climbs, thorough)
+    solutions = Solutions.of(problem, climbs)
+    if len(doubtful := (solutions.loglik <= climbs.stray_loglik).nonzero()[0]):
+        part = problem.select(doubtful)
+        solutions.put(doubtful, _careful(part, climbs.select(doubtful), thorough))
     return solutions
 
 

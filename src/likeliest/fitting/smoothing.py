@@ -26,7 +26,7 @@ def ascend(
     position = median_parameter(problem.model)
     if position is not None and problem.has_all_rows and _is_unbounded(problem, position):
         return _at_the_median(problem, position, starts)
-    climbs = _softened(problem, 0.3).climb(starts, held, steps)
+    climbs = softened(problem, 0.3).climb(starts, held, steps)
     verified, share = climbs.found, 0.3
     theta, loglik = climbs.highest, np.full(problem.count, -np.inf)
     hessian = np.zeros((*theta.shape, theta.shape[1]))
@@ -34,7 +34,7 @@ def ascend(
         share *= shrinking
         reached = np.maximum(climbs.loglik, climbs.stray_loglik) > -np.inf
         onward = np.where(reached[:, None], climbs.highest, np.nan)
-        climbs, before = _softened(problem, share).climb(onward), climbs
+        climbs, before = softened(problem, share).climb(onward), climbs
         lost = np.maximum(climbs.loglik, climbs.stray_loglik) == -np.inf  # as on reaching a bound
         climbs.table[lost] = before.table[lost]
         # Where the top is flat, as between two middle values, the curvature soon rounds to 0,
@@ -65,7 +65,7 @@ def covariance_from(hessian: Floats, free: np.ndarray) -> Floats | None:
     return packed(covariance)
 
 
-def _softened(problem: Problem, share: float) -> Problem:
+def softened(problem: Problem, share: float) -> Problem:
     soft = replace(problem, survey=problem.survey.copy())
     soft.statistics[:, 0] *= share
     return soft
@@ -82,7 +82,7 @@ def _at_the_median(problem: Problem, position: int, starts: Floats | None) -> Cl
         for first, last in problem.rows.spans.tolist()
     ]
     held = np.arange(problem.likelihood.width) == position
-    climbs = _softened(problem, 1e-13).holding(held, np.outer(medians, held)).climb(starts)
+    climbs = softened(problem, 1e-13).holding(held, np.outer(medians, held)).climb(starts)
     curvature = problem.jets(climbs.highest)[2][:, position, position]
     with np.errstate(divide="ignore"):
         climbs.covariance[:, position * (position + 3) // 2] = -1 / curvature
