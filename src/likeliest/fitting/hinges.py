@@ -24,9 +24,9 @@ def _hinges(model: Model) -> dict[int, Expr]:
     found = {}
     for z in corners(model, row_loglik(model), list(model.positions)).values():
         leaf, *others = filter(is_unknown, z.inputs)
-        if not (others or leaf.per_row or model.response.recorded in z.inputs):
-            if (place := solved_for(leaf, z, ZERO)) is not None:
-                found[model.positions[leaf]] = place
+        is_alone = not (others or leaf.per_row or model.response.recorded in z.inputs)
+        if is_alone and (place := solved_for(leaf, z, ZERO)) is not None:
+            found[model.positions[leaf]] = place
     return found
 
 

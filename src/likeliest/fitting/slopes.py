@@ -26,8 +26,8 @@ def subset_starts(problem: Problem) -> Floats | None:
         return None
     size = int(curve.sum()) + 1
     shares = np.random.default_rng(0).random((_SUBSETS, size))
-    rows = problem.rows.spans[:, :1, None] + shares * problem.rows.sizes[:, None, None]
-    rows = rows.astype(np.int64).ravel()
+    places = problem.rows.spans[:, :1, None] + shares * problem.rows.sizes[:, None, None]
+    rows = places.astype(np.int64).ravel()
     firsts = np.arange(0, len(rows), size)
     weights = None if problem.weights is None else problem.weights[rows]
     spans = np.stack([firsts, firsts + size], axis=1)

@@ -202,7 +202,7 @@ class Model:
 
 
 def _aliased(formulas: list[Expr]) -> list[list[Expr]]:
-    """Unknowns that one sum multiplies by the same data, so that each can take up another's shift."""
+    """Unknowns that one sum multiplies by the same data, so that they can trade a shift."""
     groups: dict[tuple[Expr, Expr], list[Expr]] = {}
     elsewhere: set[Expr] = set()
 
