@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..errors import DataError, Error, FitError, listing
-from ..expression import INFINITY, ONE, is_finite
+from ..expression import INFINITY, ONE, floor, is_finite, sign, walk
+from ..expression.tree import CONDITIONS
 from ..families import Support
 from ..kernel import Floats
 from ..likelihood.function import Opaque
@@ -46,6 +47,11 @@ def hopeless(problem: Problem) -> Error | None:
     model, response = problem.model, problem.model.response
     if isinstance(model.distribution, Opaque):
         return None
+    if stepped := _piecewise_constant(problem):
+        return FitError(
+            f"The likelihood is piecewise constant in {listing(stepped)}: it changes only in jumps, "
+            "so it has no slope to climb. Use `fixed`, or a smooth edge such as `expit` or `tanh`."
+        )
     if model.noise and model.noise.is_complex:
         return unidentified(problem)
     formulas = [response.typical, response.is_censored, *response.ends]
@@ -69,6 +75,15 @@ def hopeless(problem: Problem) -> Error | None:
             f"The data is constant (every value is {x[0]:.15g}), so the likelihood has no maximum."
         )
     return unidentified(problem)
+
+
+def _piecewise_constant(problem: Problem) -> list[str]:
+    """The free parameters that act only through comparisons and signs."""
+    model, jumps = problem.model, (*CONDITIONS, sign, floor)
+    smooth = walk(model.formulas, lambda node: () if node.op in jumps else node.args)
+    stepped = set(walk(model.formulas)).difference(smooth)
+    free = problem.lower[0] < problem.upper[0]
+    return [x.name for k, x in enumerate(model.parameters) if free[k] and x.leaf in stepped]
 
 
 def explain(problem: Problem, climbs: Climbs) -> Error:

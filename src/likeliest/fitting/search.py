@@ -50,6 +50,11 @@ def _solve_edge(problem: Problem) -> Solutions:
 
 
 def _solve(problem: Problem, thorough: bool) -> Solutions:
+    if thorough and (error := signals.beyond_search(problem)):
+        solutions = Solutions.blank(problem)
+        for sample in range(problem.count):
+            solutions.fail(sample, error)
+        return solutions
     if free_change_points(problem):
         return scan_change_point(problem, partial(solve, thorough=thorough))
     if short := tallied(problem):

@@ -4,19 +4,23 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...errors import FitError
 from ...likelihood import Likelihood
+from ...model import Model
 from ..climbs import Climbs
 from ..problem import Problem
 from ..request import Request
 from ..smoothing import ascend
 from ..solutions import Solutions
-from .anatomy import Signal, signal_of
+from .anatomy import Signal, signal_of, winding
+from .knobs import unsearchable
+from .levels import Levels, one_level
 from .limits import approached
 from .records import grouped
 from .search import search
 from .twins import Twins
 
-__all__ = ["edge", "scan", "scanned", "settle"]
+__all__ = ["beyond_search", "edge", "scan", "scanned", "settle"]
 
 
 @lru_cache(maxsize=256)
@@ -24,9 +28,39 @@ def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = Fals
     """Whether the model has tones or pulses, and something that shapes it has no start."""
     if not likelihood.is_curved:
         return False
-    signal = signal_of(likelihood.model, (~request.is_fixed).tobytes())
+    model, is_free = likelihood.model, (~request.is_fixed).tobytes()
     unknown = ~request.is_fixed if ignore_starts else request.is_unknown
-    return bool(signal and ((signal.sought | likelihood.nonlinear) & unknown).any())
+    if not (signal_of(model, is_free) or one_level(model, is_free)):
+        return False
+    return bool(((_covered(model, is_free) | likelihood.nonlinear) & unknown).any())
+
+
+def beyond_search(problem: Problem) -> FitError | None:
+    """A parameter that gives the likelihood many maxima, with neither a scan nor a start."""
+    if not problem.likelihood.is_curved:
+        return None
+    return _beyond_search(problem.model, problem.request, _is_free(problem))
+
+
+@lru_cache(maxsize=256)
+def _beyond_search(model: Model, request: Request, is_free: bytes) -> FitError | None:
+    missed = winding(model) & request.is_unknown & np.frombuffer(is_free, bool)
+    names = [model.names[k] for k in np.flatnonzero(missed & ~_covered(model, is_free))]
+    why = "the likelihood has many maxima, and no scan covers this form of a periodic term"
+    return unsearchable(names, why) if names else None
+
+
+def _covered(model: Model, is_free: bytes) -> np.ndarray:
+    signal = signal_of(model, is_free)
+    covered = signal.covered.copy() if signal else np.zeros(len(is_free), bool)
+    if level := one_level(model, is_free):
+        signal, places = level
+        covered[places[:, signal.covered]] = True
+    return covered
+
+
+def _is_free(problem: Problem) -> bytes:
+    return (problem.lower[0] < problem.upper[0]).tobytes()
 
 
 @lru_cache(maxsize=256)
@@ -37,7 +71,7 @@ def _kept(request: Request, ignore_starts: bool) -> np.ndarray:
 def _signal(problem: Problem) -> Signal | None:
     if not problem.likelihood.is_curved:
         return None
-    return signal_of(problem.model, (problem.lower[0] < problem.upper[0]).tobytes())
+    return signal_of(problem.model, _is_free(problem))
 
 
 def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
@@ -45,18 +79,29 @@ def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
 
     One that has a start keeps it, unless that leads to no maximum.
     """
-    problem, signal = problem.with_starts(), _signal(problem)
-    if signal is None:
+    problem, kept = problem.with_starts(), _kept(problem.request, ignore_starts)
+    climbs = _scan_all_rows(problem, kept)
+    if problem.model.factors and (level := one_level(problem.model, _is_free(problem))):
+        signal, places = level
+        for sample in range(problem.count):
+            levels = Levels(problem.alone(sample).with_starts(), signal.model, places, kept, scan)
+            found = levels.search()  # its signs and phases are the usual ones, so it wins a tie
+            found.absorb(climbs.select([sample]))
+            climbs.table[sample] = found.table[0]
+    if np.count_nonzero(kept) and len(lost := np.flatnonzero(~climbs.found)):
+        climbs.absorb(scan(problem.select(lost), ignore_starts=True), lost)
+    return climbs
+
+
+def _scan_all_rows(problem: Problem, kept: np.ndarray) -> Climbs:
+    if (signal := _signal(problem)) is None:
         return ascend(problem)
-    kept = _kept(problem.request, ignore_starts)
     with np.errstate(all="ignore"):
         found = [(x, search(records, kept)) for x, records in grouped(problem, signal)]
     climbs = found[0][1]
     if len(found) > 1:
         order = np.concatenate([samples for samples, _ in found]).argsort()
         climbs = Climbs(np.concatenate([x.table for _, x in found])[order], climbs.width)
-    if np.count_nonzero(kept) and len(lost := np.flatnonzero(~climbs.found)):
-        climbs.absorb(scan(problem.select(lost), ignore_starts=True), lost)
     return climbs
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -14,6 +16,7 @@ from ...expression import (
     ZERO,
     Expr,
     add_up,
+    derivative,
     exp,
     factors,
     maximum,
@@ -25,12 +28,13 @@ from ...expression import (
 )
 from ...expression.elementary import POWER
 from ...model import Model
-from ...model.leaves import has_unknowns, is_factor
+from ...model.leaves import has_unknowns, is_factor, is_unknown
 from ...special import cos, sin
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary, times
 from .components import TARGET, Component, Knob, Line, Pulse, Tone
 from .formulas import constant, expand, invert, multiplied, probe
 
+WAVES = (sin, cos)
 _LINKS = (exp, special.expit, special.normal_cdf)
 #: Functions that do all their bending near an argument of 0.
 _BENDS = (
@@ -61,8 +65,14 @@ class Signal:
     def sought(self) -> np.ndarray:
         """For each parameter, whether it is a frequency or a location."""
         knobs = [knob for each in self.components for knob in each.knobs]
-        leaves = [knob.leaf for knob in knobs if knob.kind in ("location", "sweep")]
+        leaves = [knob.leaf for knob in knobs if knob.kind in ("location", "sweep", "depth")]
         return self.flags([*leaves, *(tone.frequency for tone in self.tones)])
+
+    @cached_property
+    def covered(self) -> np.ndarray:
+        """For each parameter, whether the scan tries all that it can do to a tone's angle."""
+        rates = (x for tone in self.tones if tone.frequency is not None for x in tone.rate.inputs)
+        return self.sought | self.flags([x for x in rates if not x.per_row])
 
     def flags(self, leaves: list[Expr | None]) -> np.ndarray:
         return np.array([each.leaf in leaves for each in self.model.parameters], bool)
@@ -154,14 +164,11 @@ class _Reader:
         return tuple(self.model.positions[x] for x in walk([formula]) if x in self.free)
 
     def _carriers(self, term: _Term) -> list[tuple[Expr, _Angle]]:
-        """The sines, cosines and complex exponentials of time in a term."""
-        found = []
-        for node in walk(term.factors):
-            if node.per_row and node.op in (sin, cos, exp):
-                real, imaginary = real_and_imaginary(node.args[0])
-                if angle := self._angle(imaginary if node.op is exp else real):
-                    found.append((node, angle))
-        return found
+        """The sines, cosines and complex exponentials of time in a term, but for modulators."""
+        angles = angles_in(term.factors)
+        inner = set(walk(angles.values()))
+        outer = ((node, self._angle(x)) for node, x in angles.items() if node not in inner)
+        return [(node, angle) for node, angle in outer if angle]
 
     def _angle(self, formula: Expr) -> _Angle | None:
         parts = expand(formula)
@@ -203,7 +210,12 @@ class _Reader:
         knobs = {
             knob.leaf: knob
             for line in lines.values()
-            for knob in [*self._knobs(line.envelope), *self._slopes("sweep", line.bend)]
+            for knob in [
+                *self._knobs(line.envelope),
+                *self._onsets(line.envelope),
+                *self._slopes("sweep", line.bend),
+                *self._depths(line.bend),
+            ]
             if knob.leaf is not frequency
         }
         claimed = {*base.rate.inputs, *knobs}
@@ -222,14 +234,24 @@ class _Reader:
         formula, shape = add_up(term.formula for term in parts), multiplied(parts[0].factors)
         height, knobs = real_and_imaginary(parts[0].coefficient)[0], self._knobs(formula)
         size = self._setter(height, [*formula.inputs & background.inputs, *shape.inputs])
+        if size is not None and len(parts) > 1 and not self.is_complex:
+            # The shape is all that the size scales, such as a difference of two steps.
+            scaled = add_up(term.formula for term in parts if size in term.coefficient.inputs)
+            (shape,) = substitute([scaled / height], {size: ONE})
+        elif not self.is_complex and len(parts) > 1:
+            shape = formula / height
         return Pulse(
             self.model, formula, tuple(knobs), self._positions(formula), height, shape, size
         )
 
     def _knobs(self, shape: Expr) -> list[Knob]:
-        """The widths, then the locations; or with no location, the rates of decay."""
+        """The tilts, widths and locations; or with none of them, the rates of decay."""
         if IMAGINARY_UNIT in shape.inputs:
             shape = real_and_imaginary(shape)[0]
+        if (tilt := self._tilt(shape)) is not None:
+            upright = self._knobs(substitute([shape], {tilt: ZERO})[0])
+            if len({knob.axis for knob in upright if knob.kind == "location"}) > 1:
+                return [Knob("tilt", tilt, tilt, ONE), *upright]
         nodes = [node for node in walk([shape]) if node.per_row and has_unknowns(node)]
         divisors = set(walk(node.args[1] for node in nodes if node.op is tree.DIVIDE))
         widths: dict[Expr, Knob] = {}
@@ -254,12 +276,69 @@ class _Reader:
         decays = [node.args[0] for node in nodes if node.op is exp]
         return [knob for exponent in decays for knob in self._slopes("damping", exponent)]
 
+    def _tilt(self, shape: Expr) -> Expr | None:
+        """A parameter that mixes two axes, unless it is 0."""
+        for node in walk([shape]):
+            is_square = node.op is POWER and node.args[1] is number(2)
+            parts = expand(node.args[0] if is_square else node)
+            plain = [key for key in parts if key and not any(map(has_unknowns, key))]
+            if is_square:
+                mixing = plain if len(plain) > 1 else []
+            else:
+                mixing = [key for key in plain if len(set(key)) == 2]
+            for key, leaf in product(mixing, self.free):
+                if substitute([parts[key]], {leaf: ZERO})[0] is ZERO:
+                    return leaf
+        return None
+
+    def _onsets(self, envelope: Expr) -> list[Knob]:
+        """The locations at which an envelope is switched on or off."""
+        found = []
+        for node in walk([envelope]):
+            if node.per_row and node.op in (tree.LESS, tree.AT_MOST):
+                parts = expand(node.args[0] - node.args[1])
+                timed, offset = [key for key in parts if key], parts.get((), ZERO)
+                if len(timed) == 1 and not has_unknowns(axis := multiplied(timed[0])):
+                    slope = parts[timed[0]]
+                    if (leaf := self._setter(offset, [*slope.inputs])) is not None:
+                        found.append(Knob("location", leaf, -offset / slope, axis))
+        return found
+
+    def _depths(self, bend: Expr) -> list[Knob]:
+        return [
+            Knob("depth", leaf, depth, key[0])
+            for key, depth in expand(bend).items()
+            if len(key) == 1 and key[0].op in WAVES and (leaf := self._setter(depth)) is not None
+        ]
+
     def _slopes(self, kind: Literal["sweep", "damping"], formula: Expr) -> list[Knob]:
         return [
             Knob(kind, leaf, slope, multiplied(key))
             for key, slope in expand(formula).items()
             if key and not any(map(has_unknowns, key)) and (leaf := self._setter(slope)) is not None
         ]
+
+
+def angles_in(formulas: Iterable[Expr]) -> dict[Expr, Expr]:
+    """The angle of each sine, cosine and complex exponential that varies by row."""
+    return {
+        node: real_and_imaginary(node.args[0])[node.op is exp]
+        for node in walk(formulas)
+        if node.per_row and (node.op in WAVES or (node.op is exp and IMAGINARY_UNIT in node.inputs))
+    }
+
+
+def winding(model: Model) -> np.ndarray:
+    """For each parameter, whether it turns an angle by different amounts in different rows."""
+    arguments = [argument.value for argument in model.distribution.arguments]
+    tangents = (node.args[0] for node in walk(arguments) if node.op is special.tan)
+    leaves = {
+        leaf
+        for angle in (*angles_in(arguments).values(), *tangents)
+        for leaf in filter(is_unknown, angle.inputs)
+        if any(x.per_row and not is_factor(x) for x in derivative(angle, leaf).inputs)
+    }
+    return np.array([each.leaf in leaves for each in model.parameters], bool)
 
 
 def _sharpness(square: Expr, slope: Expr, nodes: list[Expr]) -> Expr:

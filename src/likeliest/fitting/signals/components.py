@@ -21,9 +21,10 @@ TARGET = symbol(("target",))
 class Knob:
     """A parameter that is tried on a grid, and the quantity that it sets."""
 
-    kind: Literal["location", "sharpness", "slope", "damping", "sweep"]
+    kind: Literal["location", "sharpness", "slope", "damping", "sweep", "depth", "tilt"]
     leaf: Expr
     #: A place on the axis, 1/width², ±1/width, or the axis's coefficient in an exponent or angle.
+    #: A depth is the coefficient of a modulating wave. A tilt is the parameter itself.
     quantity: Expr
     axis: Expr
 
@@ -145,6 +146,12 @@ class Tone(Component):
         """Whether its shape at a given frequency depends on no other parameter."""
         shapes = (line.envelope + line.bend for line in self.lines)
         return len(self.rate.inputs) == 1 and not any(map(has_unknowns, shapes))
+
+    @cached_property
+    def delays(self) -> list[Knob]:
+        """The locations that move both the envelope and the phase."""
+        gains = {leaf for part in self.coordinates[1:] for leaf in part.inputs}
+        return [knob for knob in self.knobs if knob.kind == "location" and knob.leaf in gains]
 
     @cached_property
     def leaves(self) -> list[Expr]:

@@ -5,14 +5,26 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...errors import FitError, listing
 from ...kernel import Floats
 from ...model import Model
-from .components import TARGET, Component, Knob, with_values
+from .components import TARGET, Component, Knob, Tone, with_values
 from .formulas import Function, inverse
 from .records import Records
 
 #: How many e-folds an envelope may fall over the record.
 _DAMPINGS = np.array([-2, 0.3, 3, 9, 27, 81])
+#: Radians by which a wave may modulate a phase.
+_DEPTHS = np.arange(-32.0, 33.0)
+#: The most variants of a tone, and the most of them times rows.
+_MOST_VARIANTS, _MOST_WORK = 1 << 16, 1 << 26
+
+
+def unsearchable(names: list[str], why: str) -> FitError:
+    return FitError(
+        f"{listing(names)} cannot be searched for: {why}. Give "
+        f"{'each' if len(names) > 1 else 'it'} a `start` near the expected value."
+    )
 
 
 @lru_cache(maxsize=256)
@@ -37,8 +49,10 @@ def settings(
     model, points, shares = records.model, theta[None], np.ones(1)
     knobs = [knob for knob in component.knobs if not kept[model.positions[knob.leaf]]]
     for knob in knobs:
-        if knob.kind in ("damping", "sweep"):
-            targets = _rates(records, knob, component, most)
+        if knob.kind in ("damping", "sweep", "depth", "tilt"):
+            targets = _targets(records, knob, component)
+            if len(points) * len(targets) > min(_MOST_VARIANTS, max(_MOST_WORK / records.size, 99)):
+                raise unsearchable([knob.leaf.value], "it has too many values to try")
             points = turned(
                 model, knob, points.repeat(len(targets), axis=0), np.tile(targets, len(points))
             )
@@ -49,29 +63,39 @@ def settings(
         finest = max(min(x.span / x.spacing for x in samplings), 2)
         finest = min(finest, 2 * records.size ** (1 / max(len(places), 1)))
         ladder = 0.5 ** np.arange(1, math.log2(finest) + 2)
-        rungs = [_rung(records, widths, places, points, x, residuals, most) for x in ladder]
+        # A round spot is the same at any tilt, and so gives it no slope.
+        oval = 1.25 if any(knob.kind == "tilt" for knob in knobs) else 1.0
+        rungs = [_rung(records, widths, places, points, x, oval, residuals, most) for x in ladder]
         points, shares = np.concatenate(rungs), ladder.repeat([len(rung) for rung in rungs])
     lower, upper = records.problem.lower[0], records.problem.upper[0]
     return inside(points, lower, upper), np.broadcast_to(shares, len(points))
 
 
-def _rates(records: Records, knob: Knob, component: Component, most: int) -> Floats:
+def _targets(records: Records, knob: Knob, component: Component) -> Floats:
+    if knob.kind in ("depth", "tilt"):
+        return _DEPTHS if knob.kind == "depth" else np.zeros(1)
     sampling = records.sampling(knob.axis)
     if knob.kind == "damping":
         return -_DAMPINGS / sampling.span
     # Half a turn more over the record at each step, up to half a turn for each row.
-    reach = min(records.size, round(sampling.span / sampling.spacing), 16 * most)
-    return np.arange(-reach, reach + 1) * (math.pi / sampling.span)
+    assert isinstance(component, Tone)
+    time = records.covariate(component.time) - records.covariate(component.time).mean()
+    axis = records.covariate(knob.axis)
+    # The frequency takes up the axis's trend, which leaves a quarter of a parabola's span.
+    curve = 4 * np.ptp(axis - time * (time @ axis) / (time @ time))
+    span = curve if curve > 1e-12 * sampling.span else sampling.span
+    reach = min(records.size, round(sampling.span / sampling.spacing))
+    return np.arange(-reach, reach + 1) * (math.pi / span)
 
 
 def _rung(
     records: Records, widths: list[Knob], places: list[Knob], points: Floats, share: float,
-    residuals: np.ndarray, most: int,
+    oval: float, residuals: np.ndarray, most: int,
 ) -> Floats:  # fmt: skip
     """The variants of one width, at places half that far apart."""
     model = records.model
-    for knob in widths:
-        slope = np.full(len(points), 1 / (share * records.sampling(knob.axis).span))
+    for k, knob in enumerate(widths):
+        slope = np.full(len(points), oval**k / (share * records.sampling(knob.axis).span))
         targets = [slope**2] if knob.kind == "sharpness" else [slope, -slope]
         points = np.concatenate([turned(model, knob, points, each) for each in targets])
     if not places:

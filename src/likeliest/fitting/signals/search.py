@@ -10,8 +10,9 @@ from ..climbs import Climbs, margin
 from ..scatter import scattered_starts
 from ..smoothing import ascend
 from .anatomy import Signal
-from .components import Component, Pulse, Tone
-from .knobs import inside
+from .components import Component, Knob, Pulse, Tone
+from .formulas import function
+from .knobs import inside, turned
 from .pulses import pulse_starts
 from .records import Records
 from .residuals import noise_of, residuals
@@ -20,6 +21,8 @@ from .tones import rate_bounds, tone_starts
 
 _MOST_ROUNDS = 8
 _STEPS = 400
+#: A delay is tried at these many quarters of a period from the best one, and thirds of a row.
+_QUARTERS, _THIRDS = np.arange(-32, 33), np.arange(-6, 7)
 
 
 def search(records: Records, kept: np.ndarray) -> Climbs:
@@ -60,7 +63,31 @@ class _Search:
             after = np.maximum(climbs.loglik, climbs.stray_loglik)
             if not (after > before + 100 * margin(after)).any():
                 break
+        for tone in self.signal.tones:
+            for knob in tone.delays:
+                if not self.kept[problem.model.positions[knob.leaf]]:
+                    self._hop(climbs, tone, knob, theta)
         return climbs
+
+    def _hop(self, climbs: Climbs, tone: Tone, delay: Knob, theta: Floats) -> None:
+        """A delay has a maximum in every half period, and an abrupt one between any two rows."""
+        model, spacing = self.problem.model, self.records.sampling(delay.axis).spacing
+        for _ in range(_MOST_ROUNDS):
+            before, best = np.maximum(climbs.loglik, climbs.stray_loglik), self._best(climbs, theta)
+            rate, place = function(model, (tone.rate, delay.quantity))(best).T[..., None]
+            places = np.hstack(
+                [place + _QUARTERS * np.pi / 2 / rate, place + _THIRDS * spacing / 3]
+            )
+            starts = turned(model, delay, best.repeat(places.shape[1], axis=0), places.ravel())
+            starts = starts.reshape(*places.shape, -1)
+            climbs.absorb(
+                self._climb(
+                    inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
+                )
+            )
+            after = np.maximum(climbs.loglik, climbs.stray_loglik)
+            if not (after > before + 100 * margin(after)).any():
+                return
 
     def _one_by_one(self, components: tuple[Component, ...], theta: Floats) -> Floats:
         """Place each component in what those before it leave. The first tries a few places."""

@@ -1,0 +1,104 @@
+"""Signals that differ between the levels of a factor: each level is searched on its own rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from ...expression import substitute, symbol
+from ...kernel import Floats
+from ...likelihood import likelihood_of
+from ...model import Model
+from ...model.leaves import Codes, is_factor
+from ..climbs import Climbs, margin
+from ..problem import Problem, pose
+from ..request import Request
+from ..smoothing import ascend
+from .anatomy import Signal, signal_of
+
+#: How many levels, the largest first, propose values for the shared parameters.
+_PROPOSERS = 4
+_MOST_ROUNDS = 4
+
+
+@lru_cache(maxsize=256)
+def one_level(model: Model, is_free: bytes) -> tuple[Signal, np.ndarray] | None:
+    """The signal of a single level, and by level, where its parameters stand in the whole model.
+
+    There is none unless a factor shapes a tone or a pulse, and all factors share their column.
+    """
+    columns = {factor.column for factor in model.factors}
+    if len(columns) != 1 or model.is_custom:
+        return None
+    leaves = {x: symbol(f"{x.value.name}[]") for x in model.leaves if is_factor(x)}
+    distribution = model.distribution.map(lambda formula: substitute([formula], leaves)[0])
+    single = replace(model, distribution=distribution, bounds={})
+    if single.factors:
+        return None
+    origins = {new: old for old, new in leaves.items()}
+    own = [origins.get(each.leaf, each.leaf) for each in single.parameters]
+    levels = np.arange(len(model.levels[columns.pop()]))
+    places = np.array([model.positions[x] + levels * x.per_row for x in own]).T
+    signal = signal_of(single, np.frombuffer(is_free, bool)[places].any(axis=0).tobytes())
+    if signal is None or all(x.formula.inputs.isdisjoint(origins) for x in signal.components):
+        return None
+    return signal, places
+
+
+class Levels:
+    """One sample, and the problem of each level that has rows in it."""
+
+    def __init__(
+        self, problem: Problem, single: Model, places: np.ndarray, kept: np.ndarray,
+        solve: Callable[[Problem], Climbs],
+    ) -> None:  # fmt: skip
+        self.problem, self.solve = problem, solve
+        self.is_shared = np.array([not each.leaf.per_row for each in problem.model.parameters])
+        likelihood = likelihood_of(single, problem.likelihood.weighted)
+        codes = problem.values.column(Codes(problem.model.factors[0].column)).astype(int)
+        rows = np.flatnonzero(problem.counted)
+        rows = rows[np.argsort(codes[rows], kind="stable")]
+        is_fixed = problem.lower[0] == problem.upper[0]
+        given = np.where(is_fixed, problem.lower[0], np.where(kept, problem.request.values, np.nan))
+        self.parts = []
+        groups = np.split(rows, np.flatnonzero(np.diff(codes[rows])) + 1)
+        for group in sorted(groups, key=len, reverse=True):
+            own = places[codes[group[0]]]
+            weights = None if problem.weights is None else problem.weights[group]
+            request = Request(given[own], is_fixed[own])
+            part = pose(likelihood, request, problem.table.take(group), weights).with_starts()
+            part.lower[:], part.upper[:] = problem.lower[:, own], problem.upper[:, own]
+            self.parts.append((own, part))
+
+    def search(self) -> Climbs:
+        """Each level alone, then again with the shared parameters that one or all have found."""
+        theta, proposals = self.problem.starts[0, 0].copy(), []
+        for own, part in self.parts:
+            theta[own] = _highest(self.solve(part), theta[own])
+            proposals.append(theta.copy())
+        starts = np.where(self.is_shared, proposals[:_PROPOSERS], theta)
+        climbs = self._climb(starts)
+        climbs.absorb(self._climb(np.array([self._given_shared(each) for each in starts])))
+        for _ in range(_MOST_ROUNDS):
+            before = np.maximum(climbs.loglik, climbs.stray_loglik)
+            climbs.absorb(self._climb(self._given_shared(_highest(climbs, theta))[None]))
+            after = np.maximum(climbs.loglik, climbs.stray_loglik)
+            if not after[0] > before[0] + 100 * margin(after[0]):
+                break
+        return climbs
+
+    def _given_shared(self, theta: Floats) -> Floats:
+        theta = theta.copy()
+        for own, part in self.parts:
+            held = part.holding(self.is_shared[own], theta[own])
+            theta[own] = _highest(self.solve(held), theta[own])
+        return theta
+
+    def _climb(self, starts: Floats) -> Climbs:
+        return ascend(self.problem, starts[None], steps=400)
+
+
+def _highest(climbs: Climbs, otherwise: Floats) -> Floats:
+    is_reached = max(climbs.loglik[0], climbs.stray_loglik[0]) > -np.inf
+    return climbs.highest[0] if is_reached else otherwise
