@@ -41,6 +41,8 @@ def find_layout(lines: list[str]) -> Layout:
     if 2 * len(numbers) > len(lower):
         return _numbers_or_pairs(lines, numbers)
     layouts = [_split(lines, mark) for mark in _CANDIDATES if _splits_most(lower, mark)]
+    if len(layouts) > 1 and layouts[-1].separator == SPACES and _is_not_spaced(layouts):
+        layouts.pop()
     best = max(layouts, key=_merit, default=None)
     if best is None or (best.separator == SPACES and not _digits_read(best)):
         return _split(lines, NONE)
@@ -66,8 +68,16 @@ def _split(lines: list[str], separator: str) -> Layout:
     return Layout(separator, rows, lines_above, find_heading(rows, aligned))
 
 
+def _is_not_spaced(layouts: list[Layout]) -> bool:
+    """Whether tabs make a table already, or the spaces follow a separator, as in "1951, 721"."""
+    first, rows = layouts[0], layouts[-1].body
+    if first.separator == "\t" and all(_merit(first)):
+        return True
+    return 2 * sum(any(cell.endswith(_CANDIDATES) for cell in row[:-1]) for row in rows) > len(rows)
+
+
 def _digits_read(layout: Layout) -> int:
-    return sum(len(cell.strip()) for row in layout.body for cell in row if is_number(cell))
+    return sum(len(cell.strip(" \t,")) for row in layout.body for cell in row if is_number(cell))
 
 
 def _merit(layout: Layout) -> tuple[int, ...]:
