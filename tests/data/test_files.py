@@ -208,3 +208,29 @@ def test_choosing_a_sheet(tmp_path):
     for sheet, message in [(None, "`North` and `South`"), ("south", "`South`"), (3, "empty")]:
         with pytest.raises(DataError, match=message):
             read(path, sheet)
+
+
+@pytest.mark.parametrize("gap", [", ", " , ", ",  ", "; ", " ; ", " ;", " | ", "\t "])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [("year", "flow"), ("1951", "721"), ("1952", "88"), ("1953", "1040")],
+        [("year", "n", "flow"), ("1951", "1", "721"), ("1952", "", "88"), ("1953", "3", "1040")],
+        [("the site", "flow"), ("Weir 1", "721"), ("Weir 2", "88"), ("Weir 3", "1040")],
+    ],
+)
+def test_spaces_beside_a_separator_are_padding(load, gap, rows):
+    table = load("\n".join(map(gap.join, rows)))
+    assert table.names == rows[0]
+    assert table.numbers("flow").tolist() == [721, 88, 1040]
+
+
+@pytest.mark.parametrize(
+    "heading", ["Details,Values\nyear,flow", "year,flow\n(AD),m3/s", "Rivers\n\nA,B\nyear,flow"]
+)
+def test_a_header_of_two_rows_is_named(load, tmp_path, heading):
+    with pytest.raises(DataError, match="header seems to have two rows"):
+        load(f"{heading}\n1951,721\n1952,88\n1953,90\n1954,75\n")
+    rows = [line.split(",") for line in heading.split("\n")] + [[1951, 721]] * 4
+    with pytest.raises(DataError, match="header seems to have two rows"):
+        read(workbook(tmp_path / "a.xlsx", Data=rows))

@@ -1,6 +1,7 @@
 """The cells below a heading, from a text file or a sheet, as a table."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -68,6 +69,7 @@ def to_table(grid: Grid, aligned: bool = False, is_last: bool = True) -> Table:
     if len(records) and is_last:
         _check_last_row(grid, int(records[-1]))
     place = partial(_place, grid, records)
+    _check_heading(grid.heading, place)
     mask = pl.Series(kept)
     columns: list[tuple[str, Column]] = []
     for index, name in names.items():
@@ -102,6 +104,18 @@ def _names(grid: Grid, is_filled: list[np.ndarray]) -> dict[int, str]:
     return {
         index: name or f"x{index + 1}" for index, name in enumerate(header) if name or index in used
     }
+
+
+def _check_heading(heading: Heading, place: Callable[[int], str]) -> None:
+    """Names below a title look just like units below names, so neither row can be chosen."""
+    if heading.names and heading.second:
+        below, word = heading.second
+        upper, lower = (", ".join(filter(None, map(str.strip, x))) for x in (heading.names, below))
+        raise DataError(
+            f"The header seems to have two rows, {quote(upper)} and {quote(lower)}. Keep the one "
+            f"with the columns' names and delete the other. If the second is data, {quote(word)} "
+            f"in {place(0)} must be a number."
+        )
 
 
 def _check_last_row(grid: Grid, record: int) -> None:

@@ -1,7 +1,7 @@
 """Finding the header, and the first row of data, below any title."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from likeliest.data.files.spelling import is_missing, is_value
 
@@ -12,11 +12,15 @@ Row = list[str]
 
 @dataclass(frozen=True)
 class Heading:
-    """`names` is None if there is no header. Data begins at the row `start`."""
+    """`names` is None if there is no header. Data begins at the row `start`.
+
+    If the next row has words above all the numbers too, `second` is that row and one such word.
+    """
 
     names: Row | None
     start: int
     titles: list[str]
+    second: tuple[Row, str] | None = None
 
 
 def filled(row: Row) -> set[int]:
@@ -50,7 +54,17 @@ def find_heading(rows: list[Row], aligned: bool = False) -> Heading:
     if usual == 1 and header is not None:
         while header - 1 in candidates and _is_stray(rows[header], above=rows[header - 1]):
             header -= 1
-    return _heading(rows, header, data[0])
+    heading = _heading(rows, header, data[0])
+    below = rows[next(index for index in occupied if index >= heading.start)]
+    if header is not None and numeric <= filled(below):
+        cells = [below[index].strip() for index in sorted(numeric)]
+        if all(map(_could_be_name, cells)):
+            return replace(heading, second=(below, cells[0]))
+    return heading
+
+
+def _could_be_name(cell: str) -> bool:
+    return (cell[0].isalpha() or cell[0] in "([") and not (is_value(cell) or is_missing(cell))
 
 
 def _likeness(rows: list[Row], index: int, aligned: bool) -> tuple[int, ...]:
