@@ -202,3 +202,8 @@ def test_arrays_need_no_frame_library():
         "assert not {'narwhals', 'polars', 'pandas'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_both_encodings_of_an_accent_are_one_level():
+    labels, codes = as_table(["e\u0301", "f", "\xe9", "e\u0301".encode()]).levels("x")
+    assert labels == ("f", "\xe9") and codes.tolist() == [1, 0, 1, 1]

@@ -1,5 +1,6 @@
 """What the cells of a 1-D NumPy array mean as numbers, and as the levels of a factor."""
 
+import unicodedata
 from collections.abc import Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -85,6 +86,11 @@ def to_levels(array: np.ndarray) -> Levels:
     codes = np.full(len(array), -1, np.int64)
     labels, codes[~missing] = _levels_of_present(array[~missing])
     return labels, codes
+
+
+def fold_label(label: str) -> str:
+    """What a comparison sees of a label."""
+    return label.strip().casefold()
 
 
 def _unmask(array: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
@@ -187,17 +193,19 @@ def _levels_of_objects(cells: list[Any]) -> Levels:
 
 def _order(cell: Any) -> tuple[int, Any]:
     if isinstance(cell, str):
-        return 2, cell
+        return 2, _label(cell)
     if isinstance(cell, Number) and not _is_complex(type(cell)):
         return 0, cell
     return (1, cell) if isinstance(cell, timedelta) else (2, _label(cell))
 
 
 def _label(cell: Any) -> str:
-    if isinstance(cell, str | int | np.integer):
+    if isinstance(cell, str):
+        return unicodedata.normalize("NFC", str(cell))  # é has two encodings.
+    if isinstance(cell, int | np.integer):
         return str(cell)
     if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
+        return _label(cell.decode(errors="backslashreplace"))
     if isinstance(cell, np.datetime64):
         return str(np.datetime_as_string(cell, unit="auto"))
     if isinstance(cell, float | np.floating | Decimal) and abs(float(cell)) < _EXACT_INTEGERS:
