@@ -2,6 +2,47 @@
 
 from collections.abc import Iterable
 
+# What SciPy, R and textbooks call our families and functions, without case or punctuation.
+_OTHER_NAMES = {
+    "normal": "gaussian gauss norm n",
+    "student_t": "t student students studentst tdist",
+    "negative_binomial": "negbin nbinom nb negbinom negbinomial nbinomial",
+    "lognormal": "lognorm lnorm logn loggaussian",
+    "exponential": "expon exp",
+    "weibull": "weibullmin weib wbl",
+    "gev": "genextreme generalizedextremevalue",
+    "gpd": "genpareto gp generalizedpareto",
+    "gumbel": "gumbelr extremevalue",
+    "frechet": "invweibull inverseweibull",
+    "loglogistic": "fisk llogis",
+    "logistic": "logis",
+    "inverse_gaussian": "invgauss wald",
+    "inverse_gamma": "invgamma",
+    "generalized_gamma": "gengamma",
+    "birnbaum_saunders": "fatiguelife",
+    "half_normal": "halfnorm",
+    "skew_normal": "skewnorm",
+    "gamma": "erlang chi2 chisq chisquared",
+    "gamma3": "pearson3",
+    "burr": "burr12",
+    "cauchy": "lorentz lorentzian",
+    "laplace": "doubleexponential",
+    "rice": "rician",
+    "uniform": "unif",
+    "binomial": "binom",
+    "beta_binomial": "betabinom",
+    "poisson": "pois",
+    "geometric": "geom",
+    "truncated": "truncnorm",
+    "zero_inflated": "zip zinb",
+    "log": "ln",
+    "loggamma": "lgamma gammaln",
+    "expit": "sigmoid",
+}
+_OUR_NAME = {other: ours for ours, others in _OTHER_NAMES.items() for other in others.split()}
+#: Enough to list every family.
+_MOST_CHOICES = 60
+
 
 class Error(ValueError):
     """Base of every error that likeliest raises."""
@@ -31,9 +72,10 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence to append to an error about an unknown name."""
     known = list(known)
-    if match := nearest(name, known):
+    ours = _OUR_NAME.get("".join(filter(str.isalnum, name.lower())))
+    if match := ours if ours in known else nearest(name, known):
         return f" Did you mean `{match}`?"
-    return f" The choices are {listing(known)}." if known else ""
+    return f" The choices are {listing(known, _MOST_CHOICES)}." if known else ""
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:

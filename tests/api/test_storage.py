@@ -171,7 +171,7 @@ def test_a_bad_file_is_named_with_its_fault(change, message, tmp_path):
 def test_a_result_beyond_the_limit_is_refused_but_pickles(tmp_path, monkeypatch):
     monkeypatch.setattr(storage, "MOST_NUMBERS", N)
     fit = RESULTS["plain"]()
-    with pytest.raises(lk.DataError, match="Pickle it"):
+    with pytest.raises(lk.DataError, match=r"Pickle it.*to_dict\(\).*--json"):
         fit.save(tmp_path / "fit.json")
     assert not list(tmp_path.iterdir())
     assert pickle.loads(pickle.dumps(fit)).params == fit.params

@@ -63,7 +63,8 @@ def to_document(result: Fit | Fits) -> Record:
     if (size := _count_numbers(record)) > MOST_NUMBERS:
         raise DataError(
             f"This result and its data hold {size:,} numbers, and a JSON file takes up to "
-            f"{MOST_NUMBERS:,}. Pickle it, or keep just the estimates: --json, or a .csv file."
+            f"{MOST_NUMBERS:,}. Pickle it, or keep just the estimates: `to_dict()`, --json, "
+            "or a .csv file."
         )
     summary = result.to_dict() if isinstance(result, Fit) else batch.summary(result)
     return {"format_version": FORMAT_VERSION, **summary, **record}

@@ -47,6 +47,11 @@ class Statement:
     bounds: tuple[Syntax, ...]
 
 
+def as_typed(name: str) -> str:
+    """A column's name as a model spells it."""
+    return name if name.isidentifier() else f"`{name}`"
+
+
 def error_at(text: str, at: int, complaint: str) -> ModelError:
     """An error that shows the place in the text."""
     first = max(0, at - 50)
@@ -60,6 +65,9 @@ def error_at(text: str, at: int, complaint: str) -> ModelError:
 def parse_model(text: str) -> Statement:
     parser = _Parser(text)
     response, distribution = None, parser.expression()
+    if parser.is_at("="):
+        complaint = "A model has `~` and not `=` after its response, as in `y ~ normal(mu, sigma)`."
+        raise error_at(parser.text, parser.next.at, complaint)
     if parser.take("~"):
         response, distribution = distribution, parser.expression()
     bounds: list[Syntax] = []
@@ -129,9 +137,11 @@ class _Parser:
     def next(self) -> _Token:
         return self.waiting[-1]
 
+    def is_at(self, *operators: str) -> bool:
+        return self.next.kind == "operator" and self.next.text in operators
+
     def take(self, *operators: str) -> str:
-        found = self.next.kind == "operator" and self.next.text in operators
-        return self.waiting.pop().text if found else ""
+        return self.waiting.pop().text if self.is_at(*operators) else ""
 
     def unexpected(self, wanted: str) -> ModelError:
         found = "the text ends" if self.next.kind == "end" else f"found `{self.next.text}`"
@@ -192,8 +202,18 @@ class _Parser:
                     return self._arguments("call", token, ")")
                 if kind == "name" and self.take("["):
                     return self._arguments("index", token, "]")
+                if kind in ("number", "imaginary") and (
+                    self.next.kind == "name" or self.is_at("(")
+                ):
+                    raise self._missing_times(token)
                 return Syntax(kind, token.at, token.text)
         raise self.unexpected("a number, a name or `(`")
+
+    def _missing_times(self, number: _Token) -> ModelError:
+        first = self.text[number.at : self.next.at].strip()
+        second = self.next.text if self.next.kind == "name" else "(...)"
+        complaint = f"An operator is missing. Did you mean `{first}*{second}`?"
+        return error_at(self.text, self.next.at, complaint)
 
     def _arguments(self, kind: Kind, head: _Token, closing: str) -> Syntax:
         args: list[Syntax] = []
@@ -206,6 +226,6 @@ class _Parser:
                 raise error_at(self.text, value.at, "An argument after a named one needs a name.")
             else:
                 args.append(value)
-            if not self.take(",") and (self.next.kind, self.next.text) != ("operator", closing):
+            if not self.take(",") and not self.is_at(closing):
                 raise self.unexpected(f"`,` or `{closing}`")
         return Syntax(kind, head.at, head.text, tuple(args), keywords=tuple(keywords))

@@ -93,6 +93,7 @@ class _Binder:
 
     def _data(self, syntax: Syntax) -> Expr:
         """A formula of columns and numbers."""
+        self.reader.check_labels(syntax)
         for name in syntax.names():
             if name.text not in ("pi", "inf"):
                 self.reader.column_name(name)

@@ -9,7 +9,7 @@ from .. import expression as ex
 from .. import special
 from ..errors import ModelError, suggest
 from ..expression import Expr, column, equal, number, symbol
-from ..expression.parser import Syntax, error_at
+from ..expression.parser import Syntax, as_typed, error_at
 from ..families import FAMILIES
 from ..special.complex import IMAGINARY_UNIT
 from .leaves import Factor, Matches, Part
@@ -36,7 +36,6 @@ _OPERATORS: dict[str, Callable[[Expr, Expr], Expr]] = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "==": equal, "!=": lambda a, b: ~equal(a, b),
 }  # fmt: skip
-_OTHER_SPELLINGS = {"ln": "log", "lgamma": "loggamma", "gammaln": "loggamma", "sigmoid": "expit"}
 
 
 class Reader:
@@ -105,6 +104,21 @@ class Reader:
             raise self.error(syntax, f"The data has no column `{syntax.text}`.{hint}")
         return self.columns[syntax.text]
 
+    def check_labels(self, syntax: Syntax) -> None:
+        """Where no parameter can stand, an unknown name that equals a column lacks its quotes."""
+        for left, sign, right in zip(syntax.args, syntax.operators, syntax.args[1:], strict=False):
+            for own, label in ((left, right), (right, left)):
+                is_unknown = label.kind == "name" and label.text not in (*self.columns, "pi", "inf")
+                if sign in ("==", "!=") and own.text in self.columns and is_unknown:
+                    example = f'{as_typed(own.text)} {sign} "{label.text}"'
+                    raise self.error(
+                        label,
+                        f"The data has no column `{label.text}`. A label goes in quotes, as in "
+                        f"`{example}`.",
+                    )
+        for part in (*syntax.args, *(value for _, value in syntax.keywords)):
+            self.check_labels(part)
+
     def indexed(self, syntax: Syntax) -> Expr:
         if len(syntax.args) != 1:
             raise self.error(syntax, "A factor takes one column, as in `b[district]`.")
@@ -122,10 +136,7 @@ class Reader:
     def _call(self, syntax: Syntax) -> Expr:
         name = syntax.text
         if name not in self.functions:
-            if name in _OTHER_SPELLINGS:
-                hint = f" Did you mean `{_OTHER_SPELLINGS[name]}`?"
-            else:
-                hint = " It is a family." if name in FAMILIES else suggest(name, self.functions)
+            hint = " It is a family." if name in FAMILIES else suggest(name, self.functions)
             raise self.error(syntax, f"There is no function `{name}`.{hint}")
         fewest, most, function = self.functions[name]
         if syntax.keywords or not fewest <= len(syntax.args) <= most:

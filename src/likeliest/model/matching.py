@@ -1,11 +1,14 @@
 """Models for tables: which column each name means, and the levels of the factors."""
 
+import unicodedata
 from dataclasses import replace
 from functools import lru_cache
 
 from ..data import Table
 from ..errors import DataError, ModelError, listing, suggest
+from ..expression.parser import as_typed
 from .binding import DEFAULT_RESPONSE, bind, response_names, statement
+from .formulas import Reader
 from .model import Model
 
 _Pairs = tuple[tuple[str, str], ...]
@@ -25,15 +28,18 @@ def _with_levels(model: Model, levels: tuple[tuple[str, tuple[str, ...]], ...]) 
 
 def _columns(text: str, table: Table, weights: str | None) -> tuple[_Pairs, str | None]:
     """The columns by their typed names, and the response if the text names none."""
-    if statement(text).response is None:
+    # The parser composes accents, and a column's name may come with them apart.
+    columns = {unicodedata.normalize("NFC", name): name for name in table.names}
+    columns |= {name: name for name in table.names}
+    if (written := statement(text).response) is None:
         response = _only_column(text, table, weights)
-        return tuple((name, name) for name in table.names if not table.bare), response
+        return () if table.bare else tuple(columns.items()), response
     needed = response_names(text)
     if table.bare and len(needed) == 1:
         return ((needed[0], table.names[0]),), None
-    columns = {name: name for name in table.names}
     for name in needed:
         if (found := table.resolve(name)) is None:
+            Reader(text, columns).check_labels(written)
             hint = suggest(name, table.names)
             if table.bare:
                 hint = f" The model reads {listing(needed)}, so pass a table with those columns."
@@ -54,7 +60,7 @@ def _only_column(text: str, table: Table, weights: str | None) -> str:
         name = (numeric or table.names)[-1]
         raise DataError(
             f"The data has the columns {listing(table.names)}. Say which one to fit, as in "
-            f'"{name if name.isidentifier() else f"`{name}`"} ~ {text}".'
+            f'"{as_typed(name)} ~ {text}".'
         )
     return numeric[0]
 
