@@ -86,6 +86,11 @@ class Taken(Rearranged):
         return array[self._rows]
 
 
+def whole_of(column: Column) -> Column:
+    """The column from which these rows were taken."""
+    return whole_of(column._source) if isinstance(column, Taken) else column
+
+
 class Tiled(Rearranged):
     def __init__(self, source: Column, times: int) -> None:
         super().__init__(source)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import BadCell, Levels, holds_complex, to_levels, to_numbers
-from likeliest.data.columns import Column, Taken, is_numeric, keys_of, values_of
+from likeliest.data.cells import BadCell, Levels, fold_label, holds_complex, to_levels, to_numbers
+from likeliest.data.columns import Column, Taken, is_numeric, keys_of, values_of, whole_of
 from likeliest.data.shapes import as_column
 from likeliest.errors import DataError, suggest
 
@@ -90,10 +90,15 @@ class Table:
                 raise self._refusal(name, cell, "a label") from None
         return self._levels[name]
 
+    def label_counts(self, name: str) -> dict[str, int]:
+        """How often each label occurs in the whole data, of which this table may be a part."""
+        labels, codes = to_levels(keys_of(whole_of(self._column(name))))
+        return dict(zip(labels, np.bincount(codes[codes >= 0]).tolist(), strict=True))
+
     def expect(self, name: str, label: str) -> None:
         """Count this among a column's labels, since rows that are held elsewhere may have it."""
         labels, codes = self.levels(name)
-        if label.strip().casefold() not in (each.strip().casefold() for each in labels):
+        if fold_label(label) not in map(fold_label, labels):
             self._levels[name] = (*labels, label), codes
 
     @property

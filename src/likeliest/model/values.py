@@ -5,8 +5,11 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from ..data import Table
+from ..data.cells import fold_label, quote
+from ..data.slips import find_slip
 from ..errors import DataError, listing
-from ..expression import Expr
+from ..expression import Expr, column
+from ..expression.parser import as_typed
 from ..expression.tree import COLUMN
 from ..families.noise import FIRST_ROW, Previous
 from ..kernel import Floats, evaluate
@@ -29,7 +32,7 @@ class Values:
         table = self.table
         match key:
             case str():
-                return table.numbers(key)
+                return self._numbers(key)
             case Part(name, imaginary):
                 numbers = table.complex_numbers(name)
                 return np.ascontiguousarray(numbers.imag if imaginary else numbers.real)
@@ -73,9 +76,30 @@ class Values:
         first = self.model.names.index(factor.parameter(self.model.levels[factor.column][0]))
         return np.nan_to_num(self.column(codes) + first, nan=-1).astype(int)
 
+    def _numbers(self, name: str) -> Floats:
+        try:
+            return self.table.numbers(name)
+        except DataError as error:
+            raise DataError(f"{error}{self._comparison_hint(name)}") from None
+
+    def _comparison_hint(self, name: str) -> str:
+        """For a column of text that is read as numbers, the comparison that was likely meant."""
+        if name not in self.table.names or name in self.table.numeric_names:
+            return ""
+        labels, response = self.table.levels(name)[0], self.model.response
+        if response.flag is column(name):
+            meaning = "censored" if response.censored_when else "observed"
+            choices = listing((f'{as_typed(name)} == "{label}"' for label in labels), most=6)
+            return f" Compare it with the label that means {meaning}. The choices are {choices}."
+        folded = set(map(fold_label, labels))
+        for unquoted in self.model.names:
+            if fold_label(unquoted) in folded:
+                return f' A label goes in quotes, as in `{as_typed(name)} == "{unquoted}"`.'
+        return ""
+
     def _matches(self, name: str, label: str) -> Floats:
         labels, codes = self.table.levels(name)
-        same = [each.strip().casefold() == label.strip().casefold() for each in labels]
+        same = [fold_label(each) == fold_label(label) for each in labels]
         if len(spellings := {each.strip() for each in np.compress(same, labels)}) > 1:
             raise DataError(
                 f"`{name}` has {listing(sorted(spellings))}, which differ only in case. Spell them "
@@ -83,6 +107,15 @@ class Values:
             )
         if len(labels) > 1 and not any(same):
             raise DataError(f'`{name}` is never "{label}". Its values are {listing(labels)}.')
+        keys = (unshifted(leaf.value) for leaf in self.model.leaves)
+        meant = [key.label for key in keys if isinstance(key, Matches) and key.column == name]
+        if (row := find_slip(self.table, name, label, [label, *meant])) is not None:
+            found, typed = labels[codes[row]], as_typed(name)
+            raise DataError(
+                f"`{name}` has {quote(found)} in {self.table.place(row)}, which looks like a slip "
+                f'for "{label}". Correct it. If it means something else, rename it, or name it in '
+                f'the model too: `({typed} == "{label}")*({typed} != {quote(found)})`.'
+            )
         return np.array([*same, np.nan])[codes]
 
     def _codes(self, name: str) -> Floats:
