@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special
 from scipy.signal import lfilter
 
 import likeliest as lk
@@ -235,6 +235,106 @@ def test_a_spot_in_an_image():
     fit = lk.fit("y ~ poisson(b + A*exp(-((u - p)**2 + (v - q)**2)/(2*s**2)))", data)
     for name, value in {"b": 2, "A": 30, "p": 33.3, "q": 4.6, "s": 1.2}.items():
         assert abs(fit.params[name] - value) < 4 * fit.se[name]
+
+
+def assert_reaches_the_truths_maximum(mean, truth, data, seed=0, start=None):
+    """Counts for an image, else Gaussian noise. A list in `truth` has a value for each level."""
+    ends = np.cumsum([np.size(value) for value in truth.values()])[:-1]
+
+    def signal(values):
+        named = dict(zip(truth, np.split(values, ends), strict=True))
+        return eval(mean, NUMPY | {"erf": special.erf} | named | data)
+
+    values = np.hstack([*truth.values()]).astype(float)
+    if "x" in data:
+        k = np.random.default_rng(seed).poisson(signal(values))
+        best = optimize.least_squares(
+            lambda x: np.sign(k - signal(x)) * np.sqrt(2 * special.kl_div(k, signal(x))), values
+        )
+        height = (special.xlogy(k, k) - k - special.gammaln(k + 1)).sum() - best.cost
+        fit = lk.fit(f"k ~ poisson({mean})", data | {"k": k}, start=start)
+    else:
+        z = signal(values) + 0.2 * noise(len(data["t"]), seed)
+        best = optimize.least_squares(lambda x: z - signal(x), values, "cs", method="lm")
+        height = squares_loglik(2 * best.cost, len(z))
+        fit = lk.fit(f"z ~ normal({mean}, sigma)", data | {"z": z}, start=start)
+    assert fit.status == "ok"
+    assert fit.loglik == pytest.approx(height, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("spot", "truth"),
+    [
+        (
+            "A/4*(erf((x-u+.5)/s) - erf((x-u-.5)/s))*(erf((y-v+.5)/s) - erf((y-v-.5)/s))",
+            {"A": 75, "s": 1.4},
+        ),
+        (
+            "A*exp(-(a*(x-u)**2 + 2*c*(x-u)*(y-v) + d*(y-v)**2))",
+            {"A": 30, "a": 0.3, "c": 0.1, "d": 0.2},
+        ),
+        (
+            "A*exp(-((x-u)*cos(h) + (y-v)*sin(h))**2/p**2 - ((y-v)*cos(h) - (x-u)*sin(h))**2/q**2)",
+            {"A": 30, "h": 0.6, "p": 3, "q": 1.2},
+        ),
+    ],
+    ids=["integrated", "tilted", "rotated"],
+)
+def test_spots_of_other_shapes(spot, truth):
+    image = dict(zip("xy", np.mgrid[:24.0, :24.0].reshape(2, -1), strict=True))
+    for seed in (12, 14):
+        where = {"u": 19.3, "v": 3.6, "b": 3}
+        assert_reaches_the_truths_maximum(f"{spot} + b", truth | where, image, seed)
+
+
+@pytest.mark.parametrize(
+    ("mean", "truth"),
+    [
+        ("A*cos(w[g]*t + p)", {"A": 1, "w": [0.5, 1.3], "p": 1}),
+        ("A*cos(w*t + p[g])", {"A": 1, "w": 0.9, "p": [1, -2.1]}),
+        ("c[g] + A*exp(-((t - m[g])/s)**2)", {"c": [0, 3], "A": 2, "m": [20, 83], "s": 3}),
+    ],
+)
+def test_a_signal_for_each_level(mean, truth):
+    assert_reaches_the_truths_maximum(mean, truth, {"t": T.repeat(2), "g": np.tile([0, 1], 128)})
+
+
+@pytest.mark.parametrize(
+    ("mean", "truth"),
+    [
+        ("A*(t>d)*exp(-(t-d)/tau)*sin(w*(t-d))", {"A": 2, "d": 30.3, "tau": 20, "w": 0.7}),
+        ("A*exp(-((t-d)/s)**2)*cos(w*(t-d))", {"A": 2, "d": 60.4, "s": 12, "w": 1.7}),
+    ],
+)
+def test_a_delay_of_both_envelope_and_phase(mean, truth):
+    assert_reaches_the_truths_maximum(mean, truth, {"t": T})
+
+
+@pytest.mark.parametrize(("t", "k"), [(np.arange(900.0), 2.4e-3), (T + 500, 0.01)])
+def test_a_chirp_that_is_long_or_late(t, k):
+    truth = {"A": 1, "w": 0.3, "k": k, "p": 2}
+    assert_reaches_the_truths_maximum("A*cos(w*t + k*t**2 + p)", truth, {"t": t})
+
+
+def test_a_modulated_tone_needs_only_the_start_that_it_asks_for():
+    mean, truth = "A*cos(w*t + b*sin(v*t))", {"A": 1, "w": 1.2, "b": 2, "v": 0.2}
+    with pytest.raises(lk.FitError, match=r"^`v` cannot be searched for.*`start`"):
+        assert_reaches_the_truths_maximum(mean, truth, {"t": T})
+    assert_reaches_the_truths_maximum(mean, truth, {"t": T}, start={"v": 0.203})
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        ("normal(A*cos(w*t**a), s)", "`w` and `a` cannot be searched for"),
+        ("normal(A*cos(w*t), exp(b*cos(v*t)))", "`v` cannot be searched for"),
+        ("normal(A*(abs(t - m) < 3), s)", "piecewise constant in `m`"),
+        ("normal(A*sign(sin(w*t + p)), s)", "piecewise constant in `w` and `p`"),
+    ],
+)
+def test_what_cannot_be_searched_is_named(model, cause):
+    with pytest.raises(lk.FitError, match=cause):
+        lk.fit(f"y ~ {model}", {"t": T + 1, "y": np.cos(T) + noise(128)})
 
 
 def test_a_search_too_wide_is_refused():

@@ -49,8 +49,8 @@ def hopeless(problem: Problem) -> Error | None:
         return None
     if stepped := _piecewise_constant(problem):
         return FitError(
-            f"The likelihood is piecewise constant in {listing(stepped)}: it changes only in jumps, "
-            "so it has no slope to climb. Use `fixed`, or a smooth edge such as `expit` or `tanh`."
+            f"The likelihood is piecewise constant in {listing(stepped)}: it changes only in "
+            "jumps, so it has no slope to climb. Use `fixed`, or a smooth edge such as `expit`."
         )
     if model.noise and model.noise.is_complex:
         return unidentified(problem)

@@ -12,10 +12,12 @@ from .residuals import Residuals
 #: How many shapes times rows are computed at once, and at most for each width.
 _BLOCK, _BUDGET = 1 << 17, 1 << 21
 _CANDIDATES = 6
+#: A lone pulse is not climbed from fits that explain less than this share of what the best does.
+_LEAST_SHARE = 0.5
 
 
 def pulse_starts(
-    records: Records, pulse: Pulse, view: Residuals, theta: Floats, kept: np.ndarray
+    records: Records, pulse: Pulse, view: Residuals, theta: Floats, kept: np.ndarray, is_alone: bool
 ) -> Floats:
     """By sample, rank and parameter: the best fits at places apart from each other."""
     model, most = records.model, max(8, _BUDGET // records.size)
@@ -36,15 +38,17 @@ def pulse_starts(
     sizes = {} if pulse.size is None else {pulse.size: inverse(pulse.height, pulse.size, TARGET)}
     sized = function(model, with_values(model, sizes), (TARGET,))
     starts, everyone = np.empty((len(theta), _CANDIDATES, theta.shape[1])), np.arange(len(theta))
+    least = np.maximum(_LEAST_SHARE * is_alone * gains.max(axis=1), 0)
     for rank in range(_CANDIDATES):
         # Of two fits that are equal but for rounding, the first is taken.
         best = (gains >= (1 - 1e-9) * gains.max(axis=1, keepdims=True)).argmax(axis=1)
         starts[:, rank] = theta
         starts[:, rank, turned] = points[best][:, turned]
         starts[:, rank] = sized(starts[:, rank], heights[everyone, best])
-        starts[gains[everyone, best] < 0, rank] = np.nan
-        is_near = abs(where - where[best, None]).max(axis=2) <= 1.01 * shares[best, None]
-        gains[is_near & (abs(np.log2(shares / shares[best, None])) < 1.5)] = -1
+        starts[gains[everyone, best] < least, rank] = np.nan
+        taken, members = np.unique(best, return_inverse=True)
+        is_near = abs(where - where[taken, None]).max(axis=2) <= 1.01 * shares[taken, None]
+        gains[(is_near & (abs(np.log2(shares / shares[taken, None])) < 1.5))[members]] = -1
     return starts
 
 

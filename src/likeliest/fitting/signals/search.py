@@ -6,6 +6,7 @@ import numpy as np
 
 from ...expression import ZERO
 from ...kernel import Floats
+from ...model.leaves import has_unknowns
 from ..climbs import Climbs, margin
 from ..scatter import scattered_starts
 from ..smoothing import ascend
@@ -52,6 +53,8 @@ class _Search:
         climbs = self._climb(self._one_by_one(components, theta))
         if len(components) > 1:
             climbs.absorb(self._climb(self._one_by_one(components[::-1], theta)))
+        if self.plan.is_lone_pulse and climbs.found.all():
+            return climbs
         self._scatter(climbs)
         for _ in range(_MOST_ROUNDS if len(components) > 1 or self.plan.unscanned.any() else 1):
             before = np.maximum(climbs.loglik, climbs.stray_loglik)
@@ -130,7 +133,13 @@ class _Search:
                 )
             else:
                 assert isinstance(component, Pulse)
-                found.append(pulse_starts(records, component, view, theta, self.kept))
+                is_alone = self.plan.is_lone_pulse
+                found.append(pulse_starts(records, component, view, theta, self.kept, is_alone))
+                if is_alone and len(found) > 1:  # both views often choose the same shape
+                    first, second = (each[..., self.plan.held] for each in found)
+                    found[1][(second[:, :, None] == first[:, None]).all(axis=3).any(axis=2)] = (
+                        np.nan
+                    )
         starts = found[0] if len(found) == 1 else np.concatenate(found, axis=1)
         if not self.plan.is_bounded:
             return starts
@@ -170,6 +179,14 @@ class _Plan:
         is_limited = (np.isfinite(upper) | (np.isfinite(lower) & (lower != 0))) & ~self.held
         is_limited &= self.in_signal & signal.is_free
         self.is_exact = _is_one_plain_tone(signal) and not (self.unscanned | is_limited).any()
+        # Nothing that a climb finds would change a second scan, and least squares ranks it well.
+        self.is_lone_pulse = (
+            len(signal.components) == 1
+            and not (signal.tones or self.unscanned.any())
+            and (noise_of(signal).is_gaussian or signal.model.distribution.single_peak)
+            and noise_of(signal).is_level
+            and not has_unknowns(noise_of(signal).precision)
+        )
         is_signed = signal.flags([line.size for line in lines])
         is_tied = is_limited | (np.isfinite(lower) & gains & ~is_signed)
         self.is_far = not is_tied.any() and is_far(records)
