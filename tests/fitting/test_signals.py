@@ -291,12 +291,14 @@ def test_spots_of_other_shapes(spot, truth):
     ("mean", "truth"),
     [
         ("A*cos(w[g]*t + p)", {"A": 1, "w": [0.5, 1.3], "p": 1}),
+        ("c[h] + A*cos(w[g]*t + p)", {"c": [0, 1, 2], "A": 1, "w": [0.5, 1.3], "p": 1}),
         ("A*cos(w*t + p[g])", {"A": 1, "w": 0.9, "p": [1, -2.1]}),
         ("c[g] + A*exp(-((t - m[g])/s)**2)", {"c": [0, 3], "A": 2, "m": [20, 83], "s": 3}),
     ],
 )
 def test_a_signal_for_each_level(mean, truth):
-    assert_reaches_the_truths_maximum(mean, truth, {"t": T.repeat(2), "g": np.tile([0, 1], 128)})
+    data = {"t": T.repeat(2), "g": np.arange(256) % 2, "h": np.arange(256) % 3}
+    assert_reaches_the_truths_maximum(mean, truth, data)
 
 
 @pytest.mark.parametrize(

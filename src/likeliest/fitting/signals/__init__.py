@@ -14,7 +14,7 @@ from ..smoothing import ascend
 from ..solutions import Solutions
 from .anatomy import Signal, signal_of, winding
 from .knobs import unsearchable
-from .levels import Levels, one_level
+from .levels import Levels, split_of
 from .limits import approached
 from .records import grouped
 from .search import search
@@ -30,7 +30,7 @@ def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = Fals
         return False
     model, is_free = likelihood.model, (~request.is_fixed).tobytes()
     unknown = ~request.is_fixed if ignore_starts else request.is_unknown
-    if not (signal_of(model, is_free) or one_level(model, is_free)):
+    if not (signal_of(model, is_free) or split_of(model, is_free)):
         return False
     return bool(((_covered(model, is_free) | likelihood.nonlinear) & unknown).any())
 
@@ -53,9 +53,8 @@ def _beyond_search(model: Model, request: Request, is_free: bytes) -> FitError |
 def _covered(model: Model, is_free: bytes) -> np.ndarray:
     signal = signal_of(model, is_free)
     covered = signal.covered.copy() if signal else np.zeros(len(is_free), bool)
-    if level := one_level(model, is_free):
-        signal, places = level
-        covered[places[:, signal.covered]] = True
+    if split := split_of(model, is_free):
+        covered[split.places[:, split.signal.covered]] = True
     return covered
 
 
@@ -81,10 +80,9 @@ def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
     """
     problem, kept = problem.with_starts(), _kept(problem.request, ignore_starts)
     climbs = _scan_all_rows(problem, kept)
-    if problem.model.factors and (level := one_level(problem.model, _is_free(problem))):
-        signal, places = level
+    if problem.model.factors and (split := split_of(problem.model, _is_free(problem))):
         for sample in range(problem.count):
-            levels = Levels(problem.alone(sample).with_starts(), signal.model, places, kept, scan)
+            levels = Levels(problem.alone(sample).with_starts(), split, kept, scan)
             found = levels.search()  # its signs and phases are the usual ones, so it wins a tie
             found.absorb(climbs.select([sample]))
             climbs.table[sample] = found.table[0]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,41 +23,53 @@ _PROPOSERS = 4
 _MOST_ROUNDS = 4
 
 
-@lru_cache(maxsize=256)
-def one_level(model: Model, is_free: bytes) -> tuple[Signal, np.ndarray] | None:
-    """The signal of a single level, and by level, where its parameters stand in the whole model.
+class Split(NamedTuple):
+    column: str
+    #: That of a single level, in a model where the column's factors are plain parameters.
+    signal: Signal
+    #: By level, where that model's parameters stand in the whole one.
+    places: np.ndarray
 
-    There is none unless a factor shapes a tone or a pulse, and all factors share their column.
-    """
-    columns = {factor.column for factor in model.factors}
-    if len(columns) != 1 or model.is_custom:
-        return None
-    leaves = {x: symbol(f"{x.value.name}[]") for x in model.leaves if is_factor(x)}
+
+@lru_cache(maxsize=256)
+def split_of(model: Model, is_free: bytes) -> Split | None:
+    """By a column whose factors are in a tone or a pulse; if possible, in what is sought."""
+    columns = dict.fromkeys(factor.column for factor in model.factors)
+    splits = filter(None, (_split(model, is_free, column) for column in columns))
+    return max(splits, key=lambda x: len(np.unique(x.places[:, x.signal.sought])), default=None)
+
+
+def _split(model: Model, is_free: bytes, column: str) -> Split | None:
+    factors = [x for x in model.leaves if is_factor(x) and x.value.column == column]
+    leaves = {x: symbol(f"{x.value.name}[]") for x in factors}
     distribution = model.distribution.map(lambda formula: substitute([formula], leaves)[0])
     single = replace(model, distribution=distribution, bounds={})
-    if single.factors:
-        return None
-    origins = {new: old for old, new in leaves.items()}
-    own = [origins.get(each.leaf, each.leaf) for each in single.parameters]
-    levels = np.arange(len(model.levels[columns.pop()]))
-    places = np.array([model.positions[x] + levels * x.per_row for x in own]).T
+    origins = {new: model.positions[old] for old, new in leaves.items()}
+    levels = np.arange(len(model.levels[column]))
+    places = np.column_stack(
+        [
+            origins[x.leaf] + levels
+            if x.leaf in origins
+            else np.full_like(levels, model.names.index(x.name))
+            for x in single.parameters
+        ]
+    )
     signal = signal_of(single, np.frombuffer(is_free, bool)[places].any(axis=0).tobytes())
     if signal is None or all(x.formula.inputs.isdisjoint(origins) for x in signal.components):
         return None
-    return signal, places
+    return Split(column, signal, places)
 
 
 class Levels:
     """One sample, and the problem of each level that has rows in it."""
 
     def __init__(
-        self, problem: Problem, single: Model, places: np.ndarray, kept: np.ndarray,
-        solve: Callable[[Problem], Climbs],
-    ) -> None:  # fmt: skip
-        self.problem, self.solve = problem, solve
-        self.is_shared = np.array([not each.leaf.per_row for each in problem.model.parameters])
-        likelihood = likelihood_of(single, problem.likelihood.weighted)
-        codes = problem.values.column(Codes(problem.model.factors[0].column)).astype(int)
+        self, problem: Problem, split: Split, kept: np.ndarray, solve: Callable[[Problem], Climbs]
+    ) -> None:
+        self.problem, self.solve, places = problem, solve, split.places
+        self.is_shared = np.bincount(places.ravel(), minlength=len(kept)) > 1
+        likelihood = likelihood_of(split.signal.model, problem.likelihood.weighted)
+        codes = problem.values.column(Codes(split.column)).astype(int)
         rows = np.flatnonzero(problem.counted)
         rows = rows[np.argsort(codes[rows], kind="stable")]
         is_fixed = problem.lower[0] == problem.upper[0]
@@ -67,7 +80,7 @@ class Levels:
             own = places[codes[group[0]]]
             weights = None if problem.weights is None else problem.weights[group]
             request = Request(given[own], is_fixed[own])
-            part = pose(likelihood, request, problem.table.take(group), weights).with_starts()
+            part = pose(likelihood, request, problem.table.part(group), weights).with_starts()
             part.lower[:], part.upper[:] = problem.lower[:, own], problem.upper[:, own]
             self.parts.append((own, part))
 
