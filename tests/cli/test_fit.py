@@ -201,17 +201,17 @@ def test_a_name_with_spaces_gets_advice_on_quoting(run, line):
 @pytest.mark.parametrize(
     ("response", "more", "expected"),
     [
-        ('right(h, observed=s == "failed")', "", "2 (Failed). Censored: 2 (Faild, Running)."),
+        ('right(h, observed=s == "failed")', "", "2 (Failed). Censored: 2 (Broken, Running)."),
         (
             'right(h, censored=s == "running")',
             "--by g",
-            "3 (Faild, Failed). Censored: 1 (Running).",
+            "3 (Broken, Failed). Censored: 1 (Running).",
         ),
         ("right(h, at=9)", "--weights w", "6. Censored: 4."),
     ],
 )
 def test_the_result_says_what_was_censored(run, response, more, expected):
-    data = "h,s,w,g\n3,Failed,1,a\n5,Failed,2,b\n7,Faild,3,a\n9,Running,4,b\n"
+    data = "h,s,w,g\n3,Failed,1,a\n5,Failed,2,b\n7,Broken,3,a\n9,Running,4,b\n"
     assert (
         f"Observed: {expected}" in run(f"fit '{response} ~ exponential' - {more}", 0, data).stdout
     )

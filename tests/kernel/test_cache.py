@@ -18,9 +18,9 @@ print(evaluate([total(exp(x) + abs(x))], {x: [0, 0, 0]})[0])
 """
 
 
-def start(cache, **environment):
+def start(cache, script=SUM, **environment):
     environment = {**os.environ, "LIKELIEST_CACHE": str(cache), **environment}
-    return subprocess.Popen([sys.executable, "-c", SUM], env=environment, stdout=subprocess.PIPE)
+    return subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE)
 
 
 def result(process):
@@ -42,6 +42,11 @@ def test_a_truncated_file_is_replaced(tmp_path, kept):
     path.write_bytes(whole[: int(kept * len(whole))])
     assert result(start(tmp_path)) == 3
     assert path.read_bytes() == whole
+
+
+def test_what_compiling_leaves_behind_can_be_collected(tmp_path):
+    script = f"import gc; gc.disable()\n{SUM}\ngc.collect()"
+    assert result(start(tmp_path, script)) == 3
 
 
 def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):

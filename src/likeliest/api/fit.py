@@ -58,7 +58,7 @@ class Fit:
     @property
     def params(self) -> dict[str, float]:
         """Every parameter's value, fixed ones too."""
-        return dict(self._solution.params)
+        return self._solution.params
 
     @property
     def fixed(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -173,12 +173,31 @@ class Problem:
             starts = starts.reshape(self.count, -1)
             count = starts.shape[1] // width if width else 1
             briefs = np.concatenate([briefs[:, : extras + 2 * width], starts], axis=1)
-        scoring = likelihood.is_curved
-        steps = steps or (3000 if scoring else 200)
-        flags = [0] * width if held is None else held.tolist()
-        options = steps, scoring, max(pivot, likelihood.roughness), rough, likelihood.widest_factor
-        settings = np.array([width, extras, count, *options, *flags], float)
+        flags = None if held is None else np.asarray(held, bool).tobytes()
+        settings = _settings(likelihood, count, steps, pivot, rough, flags)
         return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width), width)
+
+
+@lru_cache(maxsize=512)
+def _settings(
+    likelihood: Likelihood,
+    starts: int,
+    steps: int | None,
+    pivot: float,
+    rough: bool,
+    held: bytes | None,
+) -> Floats:
+    """In the order of `solver.native.layout`."""
+    scoring, sizes = likelihood.is_curved, (likelihood.width, len(likelihood.statistics), starts)
+    options = steps or (3000 if scoring else 200), scoring, max(pivot, likelihood.roughness), rough
+    flags = held or bytes(likelihood.width)
+    return np.array([*sizes, *options, likelihood.widest_factor, *flags], float)
+
+
+@lru_cache(maxsize=64)
+def _whole(rows: int) -> tuple[Indices, Indices]:
+    """The span of a table that is one sample, and where it begins."""
+    return np.array([(0, rows)]), np.zeros(1, np.int64)
 
 
 def pose(
@@ -188,8 +207,8 @@ def pose(
     """Survey the samples at `spans`, or the whole table as one."""
     if isinstance(table, StandIn):
         return table.pose(likelihood, request, 1 if spans is None else len(spans))
-    spans = np.array([(0, table.rows)]) if spans is None else spans
-    rows = likelihood.rows(Values(likelihood.model, table, spans[:, 0]), weights, spans)
+    spans, firsts = _whole(table.rows) if spans is None else (spans, spans[:, 0])
+    rows = likelihood.rows(Values(likelihood.model, table, firsts), weights, spans)
     survey = likelihood.survey(rows, request.values, not wants_pilot(likelihood, rows))
     problem = Problem(likelihood, request, table, weights, rows, survey)
     return problem.holding(request.is_fixed, request.values) if request.fixes_any else problem

@@ -51,12 +51,12 @@ def request_for(
         return _plain(model)
     values, is_fixed = np.full(len(model.names), np.nan), np.zeros(len(model.names), bool)
     for role, chosen in (("`start`", start), ("`fixed`", fixed)):
-        if not isinstance(chosen, Mapping | None):
+        if not (chosen is None or isinstance(chosen, (dict, Mapping))):
             raise ModelError(f"{role} must be a dict from parameter names to numbers.")
         for name, value in (chosen or {}).items():
             position = model.position(name, role)
             parameter = model.parameters[position]
-            if not (type(value) is float or isinstance(value, Real)) or not parameter.allows(value):
+            if not isinstance(value, (float, int, Real)) or not parameter.allows(value):
                 raise ModelError(
                     f"{role} gives `{name}` the value {value!r}, but it must be {parameter.range}."
                 )
@@ -64,7 +64,13 @@ def request_for(
     references = model.reference_levels(fixed or ()) if model.factors else []
     for name in references:
         values[model.names.index(name)], is_fixed[model.names.index(name)] = 0, True
-    return Request(values, is_fixed, tuple(references))
+    return _interned(values.tobytes(), is_fixed.tobytes(), tuple(references))
+
+
+@lru_cache(maxsize=256)
+def _interned(values: bytes, is_fixed: bytes, references: tuple[str, ...]) -> Request:
+    """Equal requests are one object, so that what follows from one is worked out once."""
+    return Request(np.frombuffer(values), np.frombuffer(is_fixed, bool), references)
 
 
 @lru_cache(maxsize=256)

@@ -1,12 +1,15 @@
 """From a problem to its verdicts: a quick path, and a careful one for what it leaves in doubt."""
 
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 
 import numpy as np
 
 from ..errors import FitError
+from ..likelihood import Likelihood
+from ..likelihood.row import attained_ends
+from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT
 from . import signals
 from .canonical import mark_irregular, wrap_angles
@@ -16,7 +19,7 @@ from .diagnosis import data_fault, explain, hopeless
 from .edges import Candidate, limit_candidates, limits_of
 from .explore import explore
 from .identifiability import unidentified
-from .jumps import free_change_points, scan_change_point
+from .jumps import change_points, free_change_points, scan_change_point
 from .labels import order_components
 from .pins import at_the_data, pinned_candidates
 from .problem import Problem, wants_pilot
@@ -49,7 +52,20 @@ def _solve_edge(problem: Problem) -> Solutions:
     return solve(problem, thorough=False)
 
 
+@lru_cache(maxsize=256)
+def _needs_only_a_search(likelihood: Likelihood) -> bool:
+    """Most models have none of the features below, and a small fit has no time to look for each."""
+    model = likelihood.model
+    is_special = likelihood.is_curved or change_points(model) or attained_ends(model.family)
+    has_twins = isinstance(model.family, Mixture) or any(each.period for each in model.parameters)
+    return not (is_special or has_twins or model.distribution.irregularities())
+
+
 def _solve(problem: Problem, thorough: bool) -> Solutions:
+    if short := tallied(problem):
+        return replace(_solve(short, thorough), problem=problem)
+    if _needs_only_a_search(problem.likelihood):
+        return _search(problem, thorough)
     if thorough and (error := signals.beyond_search(problem)):
         solutions = Solutions.blank(problem)
         for sample in range(problem.count):
@@ -57,8 +73,6 @@ def _solve(problem: Problem, thorough: bool) -> Solutions:
         return solutions
     if free_change_points(problem):
         return scan_change_point(problem, partial(solve, thorough=thorough))
-    if short := tallied(problem):
-        return replace(_solve(short, thorough), problem=problem)
     solutions = at_the_data(problem) or _search(problem, thorough)
     choose_among_equals(solutions)
     mark_irregular(solutions)

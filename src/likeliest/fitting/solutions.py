@@ -167,11 +167,11 @@ class Solution:
                 "The data has been changed in place since this fit. Fit it again, or fit a copy."
             )
 
-    @cached_property
+    @property
     def params(self) -> dict[str, float]:
-        return dict(zip(self.problem.model.names, self.theta.tolist(), strict=True)) | dict(
-            self.verdict.limits
-        )
+        params = dict(zip(self.problem.model.names, self.theta.tolist(), strict=True))
+        params.update(self.verdict.limits)
+        return params
 
     @cached_property
     def covariance(self) -> Floats:

@@ -65,8 +65,8 @@ def target_machine() -> Any:
 def _compile(write_modules: Callable[[], list[str]], names: Sequence[str]) -> bytes:
     log.info("Compiling this model; later runs will not need to.")
     llvm, machine = _llvm(), target_machine()
-    context = llvm.create_context()
-    module, *others = (llvm.parse_assembly(text, context) for text in write_modules())
+    # In LLVM's global context. The garbage collector may free one of our own before its modules.
+    module, *others = map(llvm.parse_assembly, write_modules())
     for other in others:
         module.link_in(other)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)

@@ -14,7 +14,7 @@ from .plan import Plan
 
 Floats = NDArray[np.float64]
 _POINTER, _WHOLE = ctypes.c_void_p, ctypes.c_int64
-_read_pointer = _POINTER.from_address
+_read_pointer, _HEADER = _POINTER.from_address, object.__basicsize__
 #: (context, inputs, columns, first row, row after the last, out). The call releases the GIL.
 KERNEL = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _WHOLE, _WHOLE, _POINTER)
 
@@ -23,7 +23,7 @@ def address(array: np.ndarray) -> int:
     """Where its numbers start."""
     # The field after an object's header, as `PyArray_DATA` reads it. `array.ctypes.data` takes
     # several times as long, and a small fit needs a dozen addresses.
-    return _read_pointer(id(array) + object.__basicsize__).value or 0
+    return _read_pointer(id(array) + _HEADER).value or 0
 
 
 def pointers(arrays: Sequence[np.ndarray]) -> ctypes.Array[ctypes.c_void_p]:

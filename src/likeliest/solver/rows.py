@@ -108,15 +108,17 @@ class Rows:
     ) -> None:  # fmt: skip
         stride, size, count = inputs.shape[1] if inputs.ndim == 2 else 0, out.shape[1], len(spans)
         at_spans, at_inputs, at_out = address(spans), address(inputs), address(out)
+        if count <= 1 or (rows := int((spans[:, 1] - spans[:, 0]).sum())) <= LONG:
+            table = self._table
+            return loop(
+                entry, context, table, at_spans, count, at_inputs, stride, at_out, size, *extra
+            )
 
         def part(first: int, length: int) -> None:
             given, target = at_inputs + 8 * first * stride, at_out + 8 * first * size
             own = at_spans + 16 * first
             loop(entry, context, self._table, own, length, given, stride, target, size, *extra)
 
-        rows = 0 if count <= 1 else int((spans[:, 1] - spans[:, 0]).sum())
-        if rows <= LONG:
-            return part(0, count)
         # A share for each thread, unless that would keep Ctrl-C waiting.
         step = -(-count // max(available(), rows >> (16 if extra else 22)))
         in_parallel(lambda first: part(first, min(step, count - first)), range(0, count, step))

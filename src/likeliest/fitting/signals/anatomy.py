@@ -328,6 +328,7 @@ def angles_in(formulas: Iterable[Expr]) -> dict[Expr, Expr]:
     }
 
 
+@lru_cache(maxsize=256)
 def winding(model: Model) -> np.ndarray:
     """For each parameter, whether it turns an angle by different amounts in different rows."""
     arguments = [argument.value for argument in model.distribution.arguments]
