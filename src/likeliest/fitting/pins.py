@@ -34,6 +34,15 @@ def at_the_data(problem: Problem) -> Solutions | None:
     if model.bounds or model.covariates or problem.likelihood.is_kinked:
         return None
     pattern = attained & (problem.lower[0] < problem.upper[0])
+    solutions = _pinned_at(problem, pattern)
+    if solutions is None and model.response.kind in ("right", "left"):
+        # Censored rows may push the end on their side beyond the data.
+        pattern[int(model.response.kind == "left")] = False
+        return _pinned_at(problem, pattern)
+    return solutions
+
+
+def _pinned_at(problem: Problem, pattern: np.ndarray) -> Solutions | None:
     ends = np.where(pattern[0], problem.lower, problem.upper)
     if not pattern.any() or not np.isfinite(ends[:, pattern[0] | pattern[1]]).all():
         return None
@@ -44,7 +53,7 @@ def at_the_data(problem: Problem) -> Solutions | None:
     if not ((score[:, pattern[0]] < 0).all() and (score[:, pattern[1]] > 0).all()):
         return None
     solutions = Solutions.of(problem, climbs)
-    solutions.verdicts[:] = _verdict(model, pattern, ends[0], OK)
+    solutions.verdicts[:] = _verdict(problem.model, pattern, ends[0], OK)
     return solutions
 
 
