@@ -1,7 +1,6 @@
 """Write docs/families.md from the families' declarations. A test checks that it is current."""
 
 import math
-import re
 import sys
 from contextlib import ExitStack
 from pathlib import Path
@@ -93,11 +92,6 @@ def support(family: Family) -> str:
     return text + ", a whole number" * family.discrete
 
 
-def spaced(latex: str) -> str:
-    """With a thin space between factors, or `scale` times `shape` would read as one word."""
-    return re.sub(r"(?<=[\w}]) (?=\w|\\(?:mathrm|log))", r" \\, ", latex)
-
-
 def section(kind: type[Family]) -> str:
     family = kind(*map(symbol, kind.domains))
     edges = [
@@ -121,7 +115,7 @@ def section(kind: type[Family]) -> str:
     return "\n\n".join([
         f"### {kind.name}",
         f"`{kind.name}({', '.join(kind.domains)})`. {summary(kind)}",
-        f"```math\n{spaced(formula(kind.name))}\n```",
+        f"```math\n{formula(kind.name)}\n```",
         "\n".join(f"- **{label}:** {fact}" for label, fact in facts.items() if fact),
     ])  # fmt: skip
 

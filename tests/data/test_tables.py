@@ -88,7 +88,14 @@ def test_booleans_with_gaps(make):
 
 @pytest.mark.parametrize(
     "wrap",
-    [np.asarray, np.ma.array, pd.Series, pl.Series, pa.array, lambda x: {"x": x[:, None]}],
+    [
+        np.asarray,
+        np.ma.array,
+        lambda x: pd.Series(x, copy=False),
+        pl.Series,
+        pa.array,
+        lambda x: {"x": x[:, None]},
+    ],
 )
 def test_float64_is_not_copied(wrap):
     x = np.arange(5.0)

@@ -120,7 +120,8 @@ def as_text(formula: Any) -> str:
 
 
 def as_latex(formula: Any) -> str:
-    return _Latex().doprint(_under_one_root(formula))
+    # Without a thin space between factors, `scale` times `shape` would read as one word.
+    return _Latex({"mul_symbol": r"\,"}).doprint(_under_one_root(formula))
 
 
 def formula(family_name: str) -> str:

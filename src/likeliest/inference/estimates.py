@@ -12,6 +12,7 @@ from ..errors import FitError, ModelError, listing
 from ..expression import number, substitute, symbol
 from ..fitting import Solution, Solutions, Verdict
 from ..fitting.climbs import unpacked
+from ..formatting import rounded
 from ..kernel import Floats
 from ..model import Model
 from .quantities import Given, Quantity, compiled
@@ -34,7 +35,8 @@ class Estimate:
     def __repr__(self) -> str:
         if np.ndim(self.value):
             return f"Estimates of {self.expression!r} in {len(self.value):,} samples"
-        return f"Estimate of {self.expression!r}: {self.value:.7g} (se {self.se:.5g})"
+        value, error = rounded(self.value, self.se)
+        return f"Estimate of {self.expression!r}: {value} (se {error})"
 
 
 def estimate(solution: Solution, expression: str, given: Given = None) -> Estimate:
