@@ -32,7 +32,7 @@ def test_power_in_decibels():
     found = lk.fit("x ~ normal(0, sigma)", X).estimate("10*log10(sigma**2)")
     assert found.value == pytest.approx(10 * math.log10(26))
     assert found.se == pytest.approx(10 / math.log(10) * math.sqrt(2 / 5))
-    assert found.to_dict()["se"] == found.se and "14.1497" in repr(found)
+    assert found.to_dict()["se"] == found.se and "14.1 (se 2.7)" in repr(found)
 
 
 def test_normal_mean_in_closed_form(either_solver):
