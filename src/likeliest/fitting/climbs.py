@@ -60,6 +60,11 @@ class Climbs:
         """The highest point reached, verified or not."""
         return np.where((self.loglik >= self.stray_loglik)[:, None], self.theta, self.stray)
 
+    @property
+    def height(self) -> Floats:
+        """The log-likelihood at `highest`."""
+        return np.maximum(self.loglik, self.stray_loglik)
+
     def select(self, samples: np.ndarray | list[int]) -> Climbs:
         return Climbs(self.table[samples], self.width)
 

@@ -81,7 +81,7 @@ def scan_change_point(problem: Problem, solve: Solve) -> Solutions:
 
 def _best_place(each: Problem, solve: Solve) -> tuple[Solutions, np.ndarray]:
     climbs = ascend(each)
-    heights = np.maximum(climbs.loglik, climbs.stray_loglik)
+    heights = climbs.height
     if each.model.distribution.unbounded:  # a climb that has not levelled off may be degenerate
         heights = np.where(np.isin(climbs.stray_ending, (RAN_OFF, FLAT)), heights, climbs.loglik)
     finalists = np.argsort(-heights, kind="stable")[:_FINALISTS]

@@ -24,11 +24,7 @@ def is_exact_fit(problem: Problem, theta: Floats) -> bool:
 
 def climb_on_rounding(problem: Problem, theta: Floats) -> Climbs | None:
     """Hold the curve, which no step can improve, and fit the noise that rounding leaves."""
-    model = problem.model
-    by_row = [each.value for each in model.distribution.arguments if each.value.per_row]
-    curve = np.array(
-        [any(each.leaf in value.inputs for value in by_row) for each in model.parameters]
-    )
+    curve = problem.likelihood.in_curve
     # If round numbers leave no residual at all, there is no maximum.
     sizes = np.where(abs(theta) > 1e-12 * abs(theta[curve]).max(), theta, 0)
     for point in (np.array([float(f"{value:.12g}") for value in sizes]), theta):

@@ -20,8 +20,7 @@ _SCANNED_ROWS = 400
 def subset_starts(problem: Problem) -> Floats | None:
     """Curves through a few rows each. Heavy tails may prefer one that ignores the outliers."""
     model, count = problem.model, problem.count
-    by_row = [each.value for each in model.distribution.arguments if each.value.per_row]
-    curve = np.array([any(x.leaf in value.inputs for value in by_row) for x in model.parameters])
+    curve = problem.likelihood.in_curve
     if not 0 < curve.sum() <= _MOST_SLOPES or model.factors:
         return None
     size = int(curve.sum()) + 1
@@ -38,7 +37,7 @@ def subset_starts(problem: Problem) -> Floats | None:
     through = subsets.holding(noise, start).climb(start, steps=30, rough=True).highest
     # A few steps in the noise alone tell which curves suit most of the rows.
     tried = each.holding(curve, through).climb(start, steps=4, rough=True)
-    heights = np.maximum(tried.loglik, tried.stray_loglik).reshape(count, _SUBSETS)
+    heights = tried.height.reshape(count, _SUBSETS)
     best = np.argsort(-heights, axis=1, kind="stable")[:, :_KEPT, None]
     return np.take_along_axis(tried.highest.reshape(count, _SUBSETS, -1), best, axis=1)
 

@@ -32,10 +32,10 @@ def ascend(
     hessian = np.zeros((*theta.shape, theta.shape[1]))
     for stage, shrinking in enumerate(_SHRINKING):
         share *= shrinking
-        reached = np.maximum(climbs.loglik, climbs.stray_loglik) > -np.inf
+        reached = climbs.height > -np.inf
         onward = np.where(reached[:, None], climbs.highest, np.nan)
         climbs, before = softened(problem, share).climb(onward), climbs
-        lost = np.maximum(climbs.loglik, climbs.stray_loglik) == -np.inf  # as on reaching a bound
+        lost = climbs.height == -np.inf  # as on reaching a bound
         climbs.table[lost] = before.table[lost]
         # Where the top is flat, as between two middle values, the curvature soon rounds to 0,
         # and a later stage may step off it.

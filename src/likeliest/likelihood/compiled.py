@@ -195,6 +195,13 @@ class Likelihood:
         return next((self.model.positions[leaf] for leaf, _ in levels.most_common(1)), 0)
 
     @cached_property
+    def in_curve(self) -> np.ndarray:
+        """For each parameter, whether it is in an argument that varies by row."""
+        by_row = [each.value for each in self.model.distribution.arguments if each.value.per_row]
+        inputs = {leaf for value in by_row for leaf in value.inputs}
+        return np.array([each.leaf in inputs for each in self.model.parameters], bool)
+
+    @cached_property
     def is_curved(self) -> bool:
         return bool(self.nonlinear.any())
 

@@ -94,9 +94,9 @@ class Levels:
         climbs = self._climb(starts)
         climbs.absorb(self._climb(np.array([self._given_shared(each) for each in starts])))
         for _ in range(_MOST_ROUNDS):
-            before = np.maximum(climbs.loglik, climbs.stray_loglik)
+            before = climbs.height
             climbs.absorb(self._climb(self._given_shared(_highest(climbs, theta))[None]))
-            after = np.maximum(climbs.loglik, climbs.stray_loglik)
+            after = climbs.height
             if not after[0] > before[0] + 100 * margin(after[0]):
                 break
         return climbs

@@ -57,13 +57,13 @@ class _Search:
             return climbs
         self._scatter(climbs)
         for _ in range(_MOST_ROUNDS if len(components) > 1 or self.plan.unscanned.any() else 1):
-            before = np.maximum(climbs.loglik, climbs.stray_loglik)
+            before = climbs.height
             for component in components:
                 others = tuple(each for each in components if each is not component)
                 climbs.absorb(
                     self._climb(self._starts(component, others, self._best(climbs, theta)))
                 )
-            after = np.maximum(climbs.loglik, climbs.stray_loglik)
+            after = climbs.height
             if not (after > before + 100 * margin(after)).any():
                 break
         for tone in self.signal.tones:
@@ -76,7 +76,7 @@ class _Search:
         """A delay has a maximum in every half period, and an abrupt one between any two rows."""
         model, spacing = self.problem.model, self.records.sampling(delay.axis).spacing
         for _ in range(_MOST_ROUNDS):
-            before, best = np.maximum(climbs.loglik, climbs.stray_loglik), self._best(climbs, theta)
+            before, best = climbs.height, self._best(climbs, theta)
             rate, place = function(model, (tone.rate, delay.quantity))(best).T[..., None]
             places = np.hstack(
                 [place + _QUARTERS * np.pi / 2 / rate, place + _THIRDS * spacing / 3]
@@ -88,7 +88,7 @@ class _Search:
                     inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
                 )
             )
-            after = np.maximum(climbs.loglik, climbs.stray_loglik)
+            after = climbs.height
             if not (after > before + 100 * margin(after)).any():
                 return
 
@@ -116,7 +116,7 @@ class _Search:
 
     def _best(self, climbs: Climbs, otherwise: Floats) -> Floats:
         """The highest point, with the family's own starts for whatever is not in the signal."""
-        reached = np.maximum(climbs.loglik, climbs.stray_loglik) > -np.inf
+        reached = climbs.height > -np.inf
         taken = self.plan.in_signal | climbs.found[:, None]
         return np.where(reached[:, None] & taken, climbs.highest, otherwise)
 

@@ -101,7 +101,7 @@ def hold(
     if problem.model.distribution.unbounded:
         climbs.stray_loglik[_is_on_spike(problem, climbs, target)] = np.inf
         climbs.stray_loglik[climbs.found & (climbs.stray_loglik > top)] = -np.inf
-    theta, height = climbs.highest, np.maximum(climbs.loglik, climbs.stray_loglik)
+    theta, height = climbs.highest, climbs.height
     reached = target.jets(theta)[0]
     loglik = np.where(height > -np.inf, height + (reached - values) ** 2 / give / 2, -np.inf)
     return Point(theta, reached, loglik, _is_top(problem, climbs))
