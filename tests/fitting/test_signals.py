@@ -101,6 +101,27 @@ def test_a_tone_below_the_threshold_reaches_the_dense_grid(is_complex):
     assert (fits.loglik > squares_loglik(np.array(least), 32, is_complex) - 1e-6).all()
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        TONE,
+        TONE + "; A > 0; 0.1 < f < 0.3; 0 < phi < 2*pi",
+        "y ~ normal(c + A*cos(2*pi*f*t + phi), sigma)",
+        COMPLEX_TONE,
+    ],
+)
+def test_a_record_has_the_same_fit_alone_as_in_a_batch(model):
+    """Some of these have one clear peak, and others several that compete."""
+    rng, is_complex = np.random.default_rng(2), "1j" in model
+    waves = np.exp(1j * TAU * (rng.uniform(0, 0.5, (60, 1)) * T + rng.random((60, 1))))
+    y = (waves if is_complex else waves.real) * np.geomspace(0.1, 10, 60)[:, None]
+    y += noise(y.shape, is_complex=is_complex)
+    for each, together in zip(y, lk.fit_many(model, {"t": T, "y": y}), strict=True):
+        alone = lk.fit(model, {"t": T, "y": each})
+        assert alone.loglik == pytest.approx(together.loglik, abs=1e-8)
+        assert alone.params == pytest.approx(together.params, rel=1e-6, nan_ok=True)
+
+
 @pytest.mark.parametrize(("signs", "end"), [(np.ones(128), 0), ((-1) ** T, 0.5)])
 @pytest.mark.parametrize("bounds", ["", "; A > 0; 0 < f < 0.5"])
 def test_a_supremum_at_an_end_of_the_band_is_a_boundary(signs, end, bounds):

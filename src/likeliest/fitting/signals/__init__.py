@@ -12,10 +12,11 @@ from ..problem import Problem
 from ..request import Request
 from ..smoothing import ascend
 from ..solutions import Solutions
-from .anatomy import Signal, signal_of, winding
+from .anatomy import free_in, signal_in, signal_of, winding
 from .knobs import unsearchable
 from .levels import Levels, split_of
 from .limits import approached
+from .lone_tone import climb_lone_tone, is_as_reported
 from .records import grouped
 from .search import search
 from .twins import Twins
@@ -39,7 +40,7 @@ def beyond_search(problem: Problem) -> FitError | None:
     """A parameter that gives the likelihood many maxima, with neither a scan nor a start."""
     if not problem.likelihood.is_curved:
         return None
-    return _beyond_search(problem.model, problem.request, _is_free(problem))
+    return _beyond_search(problem.model, problem.request, free_in(problem))
 
 
 @lru_cache(maxsize=256)
@@ -58,19 +59,9 @@ def _covered(model: Model, is_free: bytes) -> np.ndarray:
     return covered
 
 
-def _is_free(problem: Problem) -> bytes:
-    return (problem.lower[0] < problem.upper[0]).tobytes()
-
-
 @lru_cache(maxsize=256)
 def _kept(request: Request, ignore_starts: bool) -> np.ndarray:
     return request.has_start & (not ignore_starts)
-
-
-def _signal(problem: Problem) -> Signal | None:
-    if not problem.likelihood.is_curved:
-        return None
-    return signal_of(problem.model, _is_free(problem))
 
 
 def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
@@ -79,8 +70,10 @@ def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
     One that has a start keeps it, unless that leads to no maximum.
     """
     problem, kept = problem.with_starts(), _kept(problem.request, ignore_starts)
+    if climbs := climb_lone_tone(problem):
+        return climbs
     climbs = _scan_all_rows(problem, kept)
-    if problem.model.factors and (split := split_of(problem.model, _is_free(problem))):
+    if problem.model.factors and (split := split_of(problem.model, free_in(problem))):
         for sample in range(problem.count):
             levels = Levels(problem.alone(sample).with_starts(), split, kept, scan)
             found = levels.search()  # its signs and phases are the usual ones, so it wins a tie
@@ -92,28 +85,30 @@ def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
 
 
 def _scan_all_rows(problem: Problem, kept: np.ndarray) -> Climbs:
-    if (signal := _signal(problem)) is None:
+    if (signal := signal_in(problem)) is None:
         return ascend(problem)
     with np.errstate(all="ignore"):
         found = [(x, search(records, kept)) for x, records in grouped(problem, signal)]
-    climbs = found[0][1]
-    if len(found) > 1:
-        order = np.concatenate([samples for samples, _ in found]).argsort()
-        climbs = Climbs(np.concatenate([x.table for _, x in found])[order], climbs.width)
-    return climbs
+    if len(found) == 1:
+        return found[0][1]
+    order = np.concatenate([samples for samples, _ in found]).argsort()
+    return Climbs(np.concatenate([x.table for _, x in found])[order], problem.likelihood.width)
 
 
 def settle(solutions: Solutions) -> None:
     """Among equal maxima, report the one nearest the user's start, or else the usual one."""
-    if signal := _signal(solutions.problem):
+    problem = solutions.problem
+    if not problem.likelihood.is_curved or is_as_reported(problem, solutions.theta):
+        return
+    if signal := signal_in(problem):
         with np.errstate(all="ignore"):
-            for samples, records in grouped(solutions.problem, signal):
+            for samples, records in grouped(problem, signal):
                 Twins(solutions, samples, records).settle()
 
 
 def edge(problem: Problem, climbs: Climbs) -> Solutions | None:
     """The suprema that strays were heading for. Other samples have a log-likelihood of -inf."""
-    signal = _signal(problem)
+    signal = signal_in(problem)
     if signal is None or not signal.tones:
         return None
     solutions = Solutions.blank(problem)

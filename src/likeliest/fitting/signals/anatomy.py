@@ -31,6 +31,7 @@ from ...model import Model
 from ...model.leaves import has_unknowns, is_factor, is_unknown
 from ...special import cos, sin
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary, times
+from ..problem import Problem
 from .components import TARGET, Component, Knob, Line, Pulse, Tone
 from .formulas import constant, expand, invert, multiplied, probe
 
@@ -76,6 +77,14 @@ class Signal:
 
     def flags(self, leaves: list[Expr | None]) -> np.ndarray:
         return np.array([each.leaf in leaves for each in self.model.parameters], bool)
+
+
+def signal_in(problem: Problem) -> Signal | None:
+    return signal_of(problem.model, free_in(problem)) if problem.likelihood.is_curved else None
+
+
+def free_in(problem: Problem) -> bytes:
+    return (problem.lower[0] < problem.upper[0]).tobytes()
 
 
 @lru_cache(maxsize=256)

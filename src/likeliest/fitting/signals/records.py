@@ -11,6 +11,7 @@ import numpy as np
 from ...expression import Expr, column, substitute, walk
 from ...expression.tree import COLUMN
 from ...kernel import Floats, evaluate
+from ...likelihood import Likelihood
 from ...model import Model
 from ...model.leaves import Codes, has_unknowns, is_factor, is_unknown
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary
@@ -19,20 +20,28 @@ from .anatomy import Signal
 from .fourier import Sampling
 
 Kept = TypeVar("Kept")
+Memory = dict[Hashable, Any]
 #: Samples are scanned in groups of about this many rows, which stay in the processor's cache.
 _GROUP_ROWS = 1 << 15
 _ALONE = np.zeros(1, int)
 
 
+def memory_of(problem: Problem) -> Memory:
+    """Shared by all problems whose first sample has these covariates, bounds and starts."""
+    first, last = problem.rows.spans[0].tolist()
+    if last - first > _GROUP_ROWS:
+        return {}
+    given = problem.lower[0], problem.upper[0], problem.request.values
+    design = [x.tobytes() for x in (*given, *(x[first:last] for x in _design(problem)))]
+    return _memory(problem.model, *design)
+
+
 class Records:
-    def __init__(self, problem: Problem, signal: Signal, design: list[Floats]) -> None:
-        self.problem, self.signal, self.model = problem, signal, problem.model
+    def __init__(self, problem: Problem, signal: Signal, memory: Memory | None = None) -> None:
+        self.problem, self.signal, self.model = problem, signal, signal.model
         self._first, self._last = problem.rows.spans[0].tolist()
         self.size = self._last - self._first
-        self._memory: dict[Hashable, Any] = {}
-        if self.size <= _GROUP_ROWS:
-            given = [*design, problem.lower[0], problem.upper[0], problem.request.values]
-            self._memory = _memory(signal, b"".join([each.tobytes() for each in given]))
+        self._memory = memory_of(problem) if memory is None else memory
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         """For what depends on the covariates and the bounds alone. It outlasts the fit."""
@@ -60,15 +69,16 @@ class Records:
         if formula.op is COLUMN and not is_factor(formula):
             return self._column(formula)
         parts, leaves = _by_row(formula)
+        values: Sequence[Floats] | Floats
         if not leaves:
             values = evaluate(parts, {})[:, None, None] + np.zeros(self.size)
         elif formula.op is not COLUMN and all(part.op is COLUMN for part in parts):
-            values = np.array([self._leaf(leaves[part], theta) for part in parts])
+            values = [self._leaf(leaves[part], theta) for part in parts]
         else:
             inputs = {key: self._leaf(leaf, theta) for key, leaf in leaves.items()}
-            values = evaluate(parts, inputs)
-            values = np.broadcast_to(values, (*values.shape[:2], self.size))
-        return values[0] if len(parts) == 1 else values[0] + 1j * values[1]
+            found = evaluate(parts, inputs)
+            values = np.broadcast_to(found, (*found.shape[:2], self.size))
+        return values[0] if len(parts) == 1 else _complex(*values)
 
     def codes(self, factor: Expr) -> np.ndarray:
         codes = self.problem.values.column(Codes(factor.value.column))
@@ -90,12 +100,10 @@ class Records:
 
 def grouped(problem: Problem, signal: Signal) -> Iterator[tuple[np.ndarray, Records]]:
     """The samples, by their covariates, weights and fixed values."""
-    columns = [_values(problem, leaf) for leaf in _covariates(problem.model)]
-    columns += [] if problem.weights is None else [problem.weights]
-    spans = problem.rows.spans.tolist()
     if problem.count == 1:
-        yield _ALONE, Records(problem, signal, [x[slice(*spans[0])] for x in columns])
+        yield _ALONE, Records(problem, signal)
         return
+    columns, spans = _design(problem), problem.rows.spans.tolist()
     groups: dict[bytes, list[int]] = {}
     held = problem.lower[:, ~signal.is_free]
     for sample, (first, last) in enumerate(spans):
@@ -103,22 +111,38 @@ def grouped(problem: Problem, signal: Signal) -> Iterator[tuple[np.ndarray, Reco
         groups.setdefault(key, []).append(sample)
     for members in groups.values():
         first, last = spans[members[0]]
-        design, most = [x[first:last] for x in columns], 1 + _GROUP_ROWS // (last - first)
+        most = 1 + _GROUP_ROWS // (last - first)
         for start in range(0, len(members), most):
             samples = np.array(members[start : start + most])
             part = problem if len(samples) == problem.count else problem.select(samples)
-            yield samples, Records(part, signal, design)
+            yield samples, Records(part, signal)
+
+
+def _design(problem: Problem) -> list[Floats]:
+    columns = [_values(problem, leaf) for leaf in _covariates(problem.model)]
+    return columns if problem.weights is None else [*columns, problem.weights]
+
+
+def _complex(real: Floats, imaginary: Floats) -> np.ndarray:
+    values = real.astype(complex)
+    values.imag = imaginary
+    return values
 
 
 def _values(problem: Problem, leaf: Expr) -> Floats:
-    columns = problem.likelihood.columns
-    if leaf in columns and not is_factor(leaf):
-        return problem.rows.columns[columns.index(leaf)]
+    if (place := _places(problem.likelihood).get(leaf)) is not None:
+        return problem.rows.columns[place]
     return problem.values.column(Codes(leaf.value.column) if is_factor(leaf) else leaf.value)
 
 
+@lru_cache(maxsize=256)
+def _places(likelihood: Likelihood) -> dict[Expr, int]:
+    """The columns that a problem's rows already hold."""
+    return {leaf: k for k, leaf in enumerate(likelihood.columns) if not is_factor(leaf)}
+
+
 @lru_cache(maxsize=8)
-def _memory(signal: Signal, design: bytes) -> dict[Hashable, Any]:
+def _memory(*key: Hashable) -> Memory:
     return {}
 
 

@@ -1,24 +1,21 @@
 """The search over all frequencies and locations: one component at a time, then each again."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ...expression import ZERO
 from ...kernel import Floats
-from ...model.leaves import has_unknowns
 from ..climbs import Climbs, margin
 from ..scatter import scattered_starts
 from ..smoothing import ascend
-from .anatomy import Signal
 from .components import Component, Knob, Pulse, Tone
 from .formulas import function
 from .knobs import inside, turned
+from .plan import Plan, plan_of
 from .pulses import pulse_starts
 from .records import Records
-from .residuals import noise_of, residuals
-from .timestamps import carry_back, centred, is_far
-from .tones import rate_bounds, tone_starts
+from .residuals import residuals
+from .timestamps import carry_back, centred
+from .tones import tone_starts
 
 _MOST_ROUNDS = 8
 _STEPS = 400
@@ -28,7 +25,7 @@ _QUARTERS, _THIRDS = np.arange(-32, 33), np.arange(-6, 7)
 
 def search(records: Records, kept: np.ndarray) -> Climbs:
     """On samples that share their covariates. The flagged parameters keep their starts."""
-    plan = records.remember(_Plan, lambda: _Plan(records))
+    plan = plan_of(records)
     if not plan.is_far:
         return _Search(records, kept, plan).run()
     climbs = search(centred(records), kept)
@@ -37,13 +34,9 @@ def search(records: Records, kept: np.ndarray) -> Climbs:
 
 
 class _Search:
-    def __init__(self, records: Records, kept: np.ndarray, plan: "_Plan") -> None:
+    def __init__(self, records: Records, kept: np.ndarray, plan: Plan) -> None:
         self.records, self.signal, self.kept = records, records.signal, kept
-        self.plan = plan
-        self.problem = problem = records.problem
-        if np.count_nonzero(plan.opened):
-            self.problem = problem = replace(problem, survey=problem.survey.copy())
-            problem.lower[:, plan.opened], problem.upper[:, plan.opened] = -np.inf, np.inf
+        self.plan, self.problem = plan, plan.opening(records.problem)
 
     def run(self) -> Climbs:
         problem, components = self.problem, self.signal.components
@@ -157,68 +150,3 @@ class _Search:
             best = self._best(climbs, self.problem.starts[:, 0])
             starts = np.where(drawn, draws, best[:, None])
             climbs.absorb(ascend(self.problem, starts, self.plan.held | drawn, _STEPS))
-
-
-class _Plan:
-    """What follows from the model, the bounds and the covariates. Arrays flag parameters."""
-
-    def __init__(self, records: Records) -> None:
-        signal, problem = records.signal, records.problem
-        lines = [line for tone in signal.tones for line in tone.lines]
-        knobs = [knob.leaf for each in signal.components for knob in each.knobs]
-        gains = signal.flags([leaf for line in lines for leaf in line.leaves])
-        sizes = signal.flags([x.size for x in signal.components if isinstance(x, Pulse)])
-        self.in_signal = signal.flags([*signal.formula.inputs])
-        self.held = signal.sought | signal.flags([*knobs])
-        self.unscanned = (
-            problem.likelihood.nonlinear & signal.is_free & ~(self.held | gains | sizes)
-        )
-        self.opened = _whole_turns(records)
-        lower, upper = (np.where(self.opened, np.inf, x[0]) for x in (problem.lower, problem.upper))
-        self.is_bounded = bool(((np.isfinite(lower) | np.isfinite(upper)) & self.in_signal).any())
-        is_limited = (np.isfinite(upper) | (np.isfinite(lower) & (lower != 0))) & ~self.held
-        is_limited &= self.in_signal & signal.is_free
-        self.is_exact = _is_one_plain_tone(signal) and not (self.unscanned | is_limited).any()
-        # Nothing that a climb finds would change a second scan, and least squares ranks it well.
-        self.is_lone_pulse = (
-            len(signal.components) == 1
-            and not (signal.tones or self.unscanned.any())
-            and (noise_of(signal).is_gaussian or signal.model.distribution.single_peak)
-            and noise_of(signal).is_level
-            and not has_unknowns(noise_of(signal).precision)
-        )
-        is_signed = signal.flags([line.size for line in lines])
-        is_tied = is_limited | (np.isfinite(lower) & gains & ~is_signed)
-        self.is_far = not is_tied.any() and is_far(records)
-
-
-def _is_one_plain_tone(signal: Signal) -> bool:
-    """Whether the heights of the scan are those of the likelihood itself."""
-    tone = signal.components[0]
-    return (
-        len(signal.components) == 1
-        and isinstance(tone, Tone)
-        and tone.is_free
-        and len(tone.lines) == 1
-        and not tone.knobs
-        and noise_of(signal).is_gaussian
-        and not (signal.is_complex and signal.background is not ZERO)
-    )
-
-
-def _whole_turns(records: Records) -> np.ndarray:
-    """Phases and frequencies whose bounds hold a whole turn, and so only say how to report them."""
-    problem, positions = records.problem, records.model.positions
-    widths, found = problem.upper[0] - problem.lower[0], []
-    for tone in records.signal.tones:
-        for line in tone.lines:
-            if line.phase is not None and line.turn_rate:
-                turned = widths[positions[line.phase]] * abs(line.turn_rate)
-                if 2 * np.pi * (1 - 1e-12) <= turned < np.inf:
-                    found.append(line.phase)
-        sampling = records.sampling(tone.time)
-        if tone.frequency is not None and tone.is_free and sampling.is_even:
-            low, high = rate_bounds(records, tone, problem.starts[0, 0])
-            if 2 * sampling.nyquist * (1 - 1e-12) <= high - low < np.inf:
-                found.append(tone.frequency)
-    return records.signal.flags([*found])

@@ -21,9 +21,9 @@ from .residuals import Residuals, noise_of
 _PADDING = 4
 #: Every peak above this share of the highest is climbed, up to a number: where the grid's heights
 #: are the likelihood's own, and where they only suggest it.
-_EXACT, _ROUGH = (0.8, 32), (0.3, 8)
+EXACT, _ROUGH = (0.8, 32), (0.3, 8)
 _AROUND = np.arange(3)[:, None]
-_LARGE_GRID, _MOST_FREQUENCIES = 1 << 18, 1 << 24
+LARGE_GRID, _MOST_FREQUENCIES = 1 << 18, 1 << 24
 
 
 def rate_bounds(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
@@ -62,6 +62,13 @@ def _band(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
     return low, high
 
 
+def grid_of(records: Records, tone: Tone, theta: Floats, is_kept: bool = False) -> Grid:
+    """The rates to try. A frequency that `is_kept` has only its present one."""
+    if is_kept or len(tone.rate.inputs) > 1:
+        return _grid(records, tone, theta, is_kept)
+    return records.remember((Grid, tone), lambda: _grid(records, tone, theta, False))
+
+
 def _grid(records: Records, tone: Tone, theta: Floats, is_kept: bool) -> Grid:
     sampling = records.sampling(tone.time)
     if is_kept:
@@ -81,7 +88,7 @@ def _grid(records: Records, tone: Tone, theta: Floats, is_kept: bool) -> Grid:
     return Grid(first * step, step, last - first + 1)
 
 
-class _Fitter:
+class Fitter:
     """The least-squares gain of one line, at the first time, for each rate of a grid."""
 
     def __init__(
@@ -136,13 +143,10 @@ def tone_starts(
     """By sample, rank and parameter: the highest peaks. Ranks that a sample lacks are NaN."""
     positions = records.model.positions
     is_kept = tone.frequency is None or bool(kept[positions[tone.frequency]])
-    if is_kept or len(tone.rate.inputs) > 1:
-        grid = _grid(records, tone, theta[0], is_kept)
-    else:
-        grid = records.remember((Grid, tone), lambda: _grid(records, tone, theta[0], False))
-    if grid.count > _LARGE_GRID:
+    grid = grid_of(records, tone, theta[0], is_kept)
+    if grid.count > LARGE_GRID:
         records.keep_for_now()
-    share, most = _EXACT if is_exact else _ROUGH
+    share, most = EXACT if is_exact else _ROUGH
     if not tone.knobs:
         peaks = _peaks(records, tone, grid, view, theta, share)
     else:
@@ -153,16 +157,21 @@ def tone_starts(
             found.append(_peaks(records, tone, grid, view, variant, 0.6))
         peaks, most = _joined(found), 2 * most
     if is_exact and (scale := noise_of(records.signal).scale) is not None and view.root is None:
-        left = np.vecdot(view.values, view.values).real.take(peaks.samples) - 0.999 * peaks.heights
-        peaks.starts[:, scale] = np.sqrt(left / records.size)
+        squares = np.vecdot(view.values, view.values).real.take(peaks.samples)
+        peaks.starts[:, scale] = noise_level(squares, peaks.heights, records.size)
     starts = _ranked(peaks, len(theta), most if tone.is_free else 3 * most)
     return starts if is_exact else _variants(records, tone, grid, starts)
+
+
+def noise_level(squares: Floats, height: Floats, rows: int) -> Floats:
+    """The standard deviation that a peak leaves. It stays above 0 on a perfect fit."""
+    return np.sqrt((squares - 0.999 * height) / rows)
 
 
 def _peaks(
     records: Records, tone: Tone, grid: Grid, view: Residuals, theta: Floats, share: float
 ) -> _Peaks:
-    if len(theta) > 1 and len(theta) * grid.count > 4 * _LARGE_GRID:
+    if len(theta) > 1 and len(theta) * grid.count > 4 * LARGE_GRID:
         half = len(theta) // 2
         first, second = (
             _peaks(records, tone, grid, view.select(part), theta[part], share)
@@ -170,11 +179,11 @@ def _peaks(
         )
         return _joined([first, second._replace(samples=second.samples + half)])
 
-    def prepare() -> list[_Fitter]:
-        return [_Fitter(records, tone, line, grid, view, theta[0]) for line in tone.lines]
+    def prepare() -> list[Fitter]:
+        return [Fitter(records, tone, line, grid, view, theta[0]) for line in tone.lines]
 
     is_steady = view.is_steady and grid.count > 1 and tone.is_steady
-    fitters = records.remember((_Fitter, tone, id(view.basis)), prepare) if is_steady else prepare()
+    fitters = records.remember((Fitter, tone, id(view.basis)), prepare) if is_steady else prepare()
     fits = [fitter(view.values) for fitter in fitters]
     heights = np.zeros((len(theta), grid.count + 2))
     middle = heights[:, 1:-1]
@@ -187,7 +196,7 @@ def _peaks(
     sampling = records.sampling(tone.time)
     for line, (gains, _) in zip(tone.lines, fits, strict=True):
         gain = gains[samples, bins]
-        lines += [_sign(records, line), gain.real, gain.imag]
+        lines += [sign_of(records, line), gain.real, gain.imag]
     starts = tone.interpolated(
         theta.take(samples, axis=0), left, top, right, bins, grid.first, grid.step,
         sampling.first, sampling.span, *lines,
@@ -199,7 +208,7 @@ def _peaks(
     return _Peaks(samples, top, starts)
 
 
-def _sign(records: Records, line: Line) -> float:
+def sign_of(records: Records, line: Line) -> float:
     if line.size is None:
         return 1.0
     return 1.0 if records.problem.upper[0, records.model.positions[line.size]] > 0 else -1.0
@@ -243,6 +252,6 @@ def _variants(records: Records, tone: Tone, grid: Grid, starts: Floats) -> Float
     for shift, turn, sign in product(sorted(shifts, key=abs), turns, (1, -1)[: 1 + phases.any()]):
         lines = []
         for line, gain in zip(tone.lines, gains * turn, strict=True):
-            lines += [sign * _sign(records, line), gain.real, gain.imag]
+            lines += [sign * sign_of(records, line), gain.real, gain.imag]
         variants.append(tone.placed(flat, rate + shift, 0.0, *lines).reshape(starts.shape))
     return np.concatenate(variants, axis=1)

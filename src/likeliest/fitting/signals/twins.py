@@ -2,10 +2,12 @@
 
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...expression import derivative
+from ...expression import Expr, derivative
 from ...kernel import Floats
 from ..climbs import margin, packed, unpacked
 from ..smoothing import ascend
@@ -14,6 +16,41 @@ from .components import Component, Line, Pulse, Tone
 from .formulas import function
 from .records import Records
 from .tones import rate_bounds
+
+
+def usual_box(records: Records, tone: Tone) -> tuple[Floats, Floats]:
+    """The corners of a box in which a tone is already as it should be reported."""
+    problem, positions = records.problem, records.model.positions
+    own = records.signal.flags([*tone.leaves])
+    low, high = np.where(own, problem.lower[0], -np.inf), np.where(own, problem.upper[0], np.inf)
+    is_delayed = any(x.phase is not None and not x.turn_rate for x in tone.lines)
+    if is_delayed or len(tone.rate.inputs) > 1 or problem.request.has_start[own].any():
+        return high, low
+    ranges: dict[Expr, tuple[Any, Any]] = {}
+    for line in tone.lines:
+        if line.phase is not None and line.turn_rate:
+            half = np.pi / abs(line.turn_rate)
+            k = positions[line.phase]
+            middle = _middle_of_turn(0.0, half, low[k], high[k])
+            ranges[line.phase] = middle - half, middle + half
+            if line.size is not None:
+                ranges[line.size] = 0, np.inf
+    if tone.frequency is not None:
+        nyquist = records.sampling(tone.time).nyquist
+        rates = np.array([-nyquist if records.signal.is_complex else 0, nyquist])
+        gains = [1.0, 1.0, 0.0] * len(tone.lines)
+        ends = tone.placed(np.ones((2, len(own))), rates, 0.0, *gains)[:, positions[tone.frequency]]
+        ranges[tone.frequency] = ends.min(), ends.max()
+    for leaf, (bottom, top) in ranges.items():
+        k = positions[leaf]
+        low[k], high[k] = max(low[k], bottom), min(high[k], top)
+    return low, high
+
+
+def _middle_of_turn(start: ArrayLike, half: ArrayLike, low: Floats, high: Floats) -> Floats:
+    """That of the turn in which a phase is reported: within its bounds, and around its start."""
+    half = np.minimum(half, (high - low) / 2)
+    return np.clip(start, low + half, high - half)
 
 
 class Twins:
@@ -122,7 +159,7 @@ class Twins:
 
     def _choose_alias(self, tone: Tone) -> None:
         records, theta = self.records, self.theta
-        low, high = records.remember((Twins, tone), lambda: self._usual_ranges(tone))
+        low, high = records.remember((usual_box, tone), lambda: usual_box(records, tone))
         if not tone.leaves or np.count_nonzero((theta > low) & (theta < high)) == theta.size:
             return
         rate, *parts = function(self.model, tone.coordinates)(theta).T
@@ -141,32 +178,6 @@ class Twins:
                 return
             jacobian = self._jacobian(tone, theta, twin, mirror, turns)
             pending &= ~self._move(pending, twin, jacobian)
-
-    def _usual_ranges(self, tone: Tone) -> tuple[Floats, Floats]:
-        """A box in which a tone is already as it should be reported."""
-        low, high = self.problem.lower[0].copy(), self.problem.upper[0].copy()
-        own, positions = self.records.signal.flags([*tone.leaves]), self.model.positions
-        low[~own], high[~own] = -np.inf, np.inf
-        is_delayed = any(x.phase is not None and not x.turn_rate for x in tone.lines)
-        if is_delayed or len(tone.rate.inputs) > 1 or not np.isnan(self.starts[own]).all():
-            return high, low
-        ranges = {}
-        for line in tone.lines:
-            if line.phase is not None and line.turn_rate:
-                half = np.pi / abs(line.turn_rate)
-                ranges[line.phase] = -half, half
-                if line.size is not None:
-                    ranges[line.size] = 0, np.inf
-        if tone.frequency is not None:
-            nyquist = self.records.sampling(tone.time).nyquist
-            rates = np.array([-nyquist if self.records.signal.is_complex else 0, nyquist])
-            gains = [1.0, 1.0, 0.0] * len(tone.lines)
-            ends = tone.placed(self.theta[[0, 0]], rates, 0.0, *gains)[:, positions[tone.frequency]]
-            ranges[tone.frequency] = ends.min(), ends.max()
-        for leaf, (bottom, top) in ranges.items():
-            k = positions[leaf]
-            low[k], high[k] = max(low[k], bottom), min(high[k], top)
-        return low, high
 
     def _aliases(self, tone: Tone, rate: Floats) -> list[tuple[Floats, Floats]]:
         """The maps ±rate + shift that may give the same signal, the best for each sample first."""
@@ -224,13 +235,11 @@ class Twins:
         return twins[0]
 
     def _phase_aim(self, line: Line, rate: Floats) -> Floats:
-        """The middle of the turn in which a phase is reported."""
         assert line.phase is not None
         k = self.model.positions[line.phase]
         low, high = self.problem.lower[:, k], self.problem.upper[:, k]
         turning = line.turn_rate if line.turn_rate else line.ratio * rate
-        half = np.minimum(np.pi / np.abs(turning), (high - low) / 2)
-        return np.clip(np.nan_to_num(self.starts[k]), low + half, high - half)
+        return _middle_of_turn(np.nan_to_num(self.starts[k]), np.pi / np.abs(turning), low, high)
 
     def _jacobian(
         self, tone: Tone, theta: Floats, twin: Floats, mirror: Floats, turns: np.ndarray
