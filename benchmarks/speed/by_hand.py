@@ -1,32 +1,21 @@
-"""How fast is each family? Plain and censored, against iminuit on a NumPy likelihood.
+"""The families as an expert would write them in NumPy, with starts from the data's moments."""
 
-    python benchmarks/families.py [FAMILY ...] [--sizes N ...] [--only plain|censored]
-
-The peer's likelihoods are direct formulas, with a start from the data's moments. About 30% of
-the rows of a censored sample are right-censored. A race counts only if both reach one maximum.
-"""
-
-import itertools
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import racing
 from numpy import exp, log, log1p, pi, sqrt
 from scipy import special as sp
 from scipy import stats
-from stress import TRIALS, model_of
 
-import likeliest as lk
-from likeliest.families import FAMILIES
+from ..stress import TRIALS
 
 LOG_ROOT_TAU = log(2 * pi) / 2
 
 
 @dataclass
-class Peer:
-    """A family as an expert would write it. The functions take x and then the parameters."""
+class Formulas:
+    """The functions take x and then the parameters."""
 
     truth: list[float]
     #: For each parameter: positive (+), a probability (p) or any number (r).
@@ -96,7 +85,7 @@ def with_threshold(truth, kinds, start, log_pdf, log_sf):
         loc = x.min() - 0.3 * x.std()
         return *start(x - loc), loc
 
-    return Peer(
+    return Formulas(
         truth, kinds + "r", shifted_start,
         lambda x, a, b, loc: log_pdf(x - loc, a, b), lambda x, a, b, loc: log_sf(x - loc, a, b),
     )  # fmt: skip
@@ -113,8 +102,8 @@ def logistic(x, loc, scale):
 
 
 def skew_normal_start(x):
-    side = np.sign((x - x.mean()) ** 2 @ (x - x.mean()))
-    return x.mean() - side * x.std(), 1.4 * x.std(), 2 * side
+    """Told which way the skew goes, since censoring makes a sample lean the other way."""
+    return x.mean() - x.std(), 1.4 * x.std(), 2
 
 
 def skew_normal_sf(x, loc, scale, shape):
@@ -210,67 +199,67 @@ def summed_from(log_pdf, last):
 
 
 # fmt: off
-PEERS = {
-    "normal": Peer([5, 2], "r+", moments, normal, normal_sf),
-    "student_t": Peer(
+BY_HAND = {
+    "normal": Formulas([5, 2], "r+", moments, normal, normal_sf),
+    "student_t": Formulas(
         [3, 1, 2], "+r+", lambda x: (4, *quartiles(x)), student_t,
         lambda x, df, loc, scale: log(sp.stdtr(df, (loc - x) / scale))),
-    "cauchy": Peer(
+    "cauchy": Formulas(
         [1, 2], "r+", quartiles,
         lambda x, loc, scale: -log1p(((x - loc) / scale) ** 2) - log(pi * scale),
         lambda x, loc, scale: log(np.arctan2(scale, x - loc) / pi)),
-    "laplace": Peer(
+    "laplace": Formulas(
         [1, 2], "r+", lambda x: (x.mean(), 0.7 * x.std()),
         lambda x, loc, scale: abs(x - loc) / -scale - log(2 * scale),
         lambda x, loc, scale: np.where(
             x < loc, log1p(-exp((x - loc) / scale) / 2), (loc - x) / scale - log(2))),
-    "logistic": Peer(
+    "logistic": Formulas(
         [1, 2], "r+", lambda x: (x.mean(), 0.55 * x.std()), logistic,
         lambda x, loc, scale: -log1p(exp((x - loc) / scale))),
-    "skew_normal": Peer(
+    "skew_normal": Formulas(
         [1, 2, 2], "r+r", skew_normal_start,
         lambda x, loc, scale, shape: (
             normal(x, loc, scale) + log(2 * sp.ndtr((x - loc) * (shape / scale)))),
         skew_normal_sf),
-    "exponential": Peer(
+    "exponential": Formulas(
         [0.5], "+", lambda x: (1 / x.mean(),),
         lambda x, rate: log(rate) - rate * x, lambda x, rate: -rate * x),
-    "gamma": Peer([2.5, 3], "++", gamma_start, gamma, gamma_sf),
-    "weibull": Peer([1.7, 3], "++", weibull_start, weibull, weibull_sf),
-    "lognormal": Peer(
+    "gamma": Formulas([2.5, 3], "++", gamma_start, gamma, gamma_sf),
+    "weibull": Formulas([1.7, 3], "++", weibull_start, weibull, weibull_sf),
+    "lognormal": Formulas(
         [1, 0.5], "r+", lambda x: moments(log(x)), lognormal, lognormal_sf),
-    "loglogistic": Peer(
+    "loglogistic": Formulas(
         [3, 2], "++", lambda x: (1.8 / log(x).std(), np.median(x)),
         lambda x, shape, scale: burr(x, shape, 1, scale),
         lambda x, shape, scale: -log1p((x / scale) ** shape)),
-    "inverse_gaussian": Peer(
+    "inverse_gaussian": Formulas(
         [2, 5], "++", lambda x: (x.mean(), x.mean() ** 3 / x.var()),
         lambda x, mu, lam: (
             (log(lam) / 2 - LOG_ROOT_TAU) - 1.5 * log(x) - lam / (2 * mu**2) * (x - mu) ** 2 / x),
         inverse_gaussian_sf),
-    "inverse_gamma": Peer(
+    "inverse_gamma": Formulas(
         [4, 3], "++", lambda x: np.power(gamma_start(1 / x), [1, -1]),
         lambda x, shape, scale: (
             (shape * log(scale) - sp.gammaln(shape)) - (shape + 1) * log(x) - scale / x),
         lambda x, shape, scale: log(sp.gammainc(shape, scale / x))),
-    "gompertz": Peer(
+    "gompertz": Formulas(
         [0.5, 0.05], "++", lambda x: (1 / x.std(), 0.2 / x.mean()),
         lambda x, shape, rate: log(rate) + shape * x - rate / shape * np.expm1(shape * x),
         lambda x, shape, rate: -rate / shape * np.expm1(shape * x)),
-    "birnbaum_saunders": Peer(
+    "birnbaum_saunders": Formulas(
         [0.5, 2], "++", lambda x: (log(x).std(), np.median(x)), birnbaum_saunders,
         lambda x, shape, scale: sp.log_ndtr((scale - x) / (shape * sqrt(scale * x)))),
-    "burr": Peer(
+    "burr": Formulas(
         [3, 1.5, 2], "+++", lambda x: (1.8 / log(x).std(), 1, np.median(x)), burr,
         lambda x, c, k, scale: -k * log1p((x / scale) ** c)),
-    "generalized_gamma": Peer(
+    "generalized_gamma": Formulas(
         [1, 0.5, 0.6], "r+r", lambda x: (*moments(log(x)), 0.5),
         generalized_gamma, generalized_gamma_sf),
-    "half_normal": Peer(
+    "half_normal": Formulas(
         [2], "+", lambda x: (1.25 * x.mean(),),
         lambda x, sigma: normal(x, 0, sigma) + log(2),
         lambda x, sigma: log(sp.erfc(x / (sqrt(2) * sigma)))),
-    "frechet": Peer(
+    "frechet": Formulas(
         [3, 2], "++", lambda x: np.power(weibull_start(1 / x), [1, -1]),
         lambda x, shape, scale: gumbel(y := log(x), log(scale), 1 / shape) - y,
         lambda x, shape, scale: log(-np.expm1(-((scale / x) ** shape)))),
@@ -279,130 +268,69 @@ PEERS = {
     "gamma3": with_threshold([4, 3, 10], "++", gamma_start, gamma, gamma_sf),
     "lognormal3": with_threshold(
         [1, 0.5, 10], "r+", lambda x: moments(log(x)), lognormal, lognormal_sf),
-    "gumbel": Peer(
+    "gumbel": Formulas(
         [10, 2], "r+", gumbel_start, gumbel,
         lambda x, loc, scale: log(-np.expm1(-exp((loc - x) / scale)))),
-    "gev": Peer(
+    "gev": Formulas(
         [10, 2, 0.1], "r+r", lambda x: (*gumbel_start(x), 0.05), gev, gev_sf),
-    "gpd": Peer(
+    "gpd": Formulas(
         [2, 0.2], "+r", lambda x: (0.9 * x.mean(), 0.1),
         lambda x, scale, shape: -(1 + 1 / shape) * log1p(x * (shape / scale)) - log(scale),
         lambda x, scale, shape: log1p(x * (shape / scale)) / -shape),
-    "pareto": Peer(
+    "pareto": Formulas(
         [3, 2], "+", lambda x: (1 / log(x / x.min()).mean(),),
         lambda x, shape, scale: log(shape / scale) - (shape + 1) * log(x / scale),
         lambda x, shape, scale: -shape * log(x / scale), ends=lambda exact, x: (exact.min(),)),
-    "rayleigh": Peer(
+    "rayleigh": Formulas(
         [2], "+", lambda x: (0.8 * x.mean(),),
         lambda x, sigma: log(x / sigma**2) - 0.5 * (x / sigma) ** 2,
         lambda x, sigma: -0.5 * (x / sigma) ** 2),
-    "rice": Peer(
+    "rice": Formulas(
         [3, 1], "++", moments, rice,
         lambda x, nu, sigma: log1p(-sp.chndtr((x / sigma) ** 2, 2, (nu / sigma) ** 2))),
-    "nakagami": Peer(
+    "nakagami": Formulas(
         [2, 3], "++", lambda x: (gamma_start(x * x)[0], (x * x).mean()),
         lambda x, m, omega: (
             (2 * m - 1) * log(x) - m / omega * x * x
             + (log(2) + m * log(m / omega) - sp.gammaln(m))),
         lambda x, m, omega: gamma_sf(x * x, m, omega / m)),
-    "von_mises": Peer(
+    "von_mises": Formulas(
         [0.5, 3], "r+", von_mises_start,
         lambda x, mu, kappa: kappa * np.cos(x - mu) - log(2 * pi * sp.i0(kappa)),
         lambda x, mu, kappa: log(
             -np.diff(stats.vonmises.cdf(np.r_[pi, x], kappa, mu)).cumsum())),
-    "beta": Peer(
+    "beta": Formulas(
         [2, 5], "++", beta_start,
         lambda x, a, b: (a - 1) * log(x) + (b - 1) * log1p(-x) - sp.betaln(a, b),
         lambda x, a, b: log(sp.betainc(b, a, 1 - x))),
-    "uniform": Peer(
+    "uniform": Formulas(
         [1, 4], "+", lambda x: (x.std() / len(x),),
         lambda x, beyond, low, top: np.where(x <= top + beyond, -log(top + beyond - low), -np.inf),
         lambda x, beyond, low, top: log((top + beyond - x) / (top + beyond - low)),
         ends=lambda exact, x: (exact.min(), x.max())),
-    "bernoulli": Peer(
+    "bernoulli": Formulas(
         [0.3], "p", lambda x: (x.mean(),),
         lambda x, p: x * sp.logit(p) + log1p(-p), lambda x, p: x * log(p)),
-    "binomial": Peer(
+    "binomial": Formulas(
         [0.3], "p", lambda x: (x.mean() / TRIALS,),
         lambda x, p: log_choose(x) + x * sp.logit(p) + TRIALS * log1p(-p),
         lambda x, p: log(sp.betainc(x, TRIALS + 1 - x, p))),
-    "beta_binomial": Peer(
+    "beta_binomial": Formulas(
         [2, 5], "++", lambda x: beta_start(x / TRIALS), beta_binomial,
         summed_from(beta_binomial, TRIALS)),
-    "poisson": Peer(
+    "poisson": Formulas(
         [6], "+", lambda x: (x.mean(),),
         lambda x, rate: x * log(rate) - rate - sp.gammaln(x + 1),
         lambda x, rate: log(sp.gammainc(x, rate))),
-    "geometric": Peer(
+    "geometric": Formulas(
         [0.2], "p", lambda x: (1 / x.mean(),),
         lambda x, p: log(p) + (x - 1) * log1p(-p), lambda x, p: (x - 1) * log1p(-p)),
-    "negative_binomial": Peer(
+    "negative_binomial": Formulas(
         [6, 2], "++",
         lambda x: (x.mean(), x.mean() / max(x.var() / x.mean() - 1, 0.1)), negative_binomial,
         lambda x, mu, size: log(sp.betainc(x, size, mu / (mu + size)))),
-    "com_poisson": Peer(
+    "com_poisson": Formulas(
         [8, 1.3], "++", lambda x: (x.mean() ** (nu := x.mean() / x.var()), nu),
         com_poisson, summed_from(com_poisson, 99)),
 }
 # fmt: on
-#: From a parameter to the whole line, and back.
-LINKS = {"+": (log, exp), "p": (sp.logit, sp.expit), "r": (float, float)}
-
-
-def fit_by_minuit(peer, data):
-    x, seen = data["x"], data.get("seen")
-    exact, cut = (x, None) if seen is None else (x[seen], x[~seen])
-    links, ends = [LINKS[kind] for kind in peer.kinds], peer.ends(exact, x)
-
-    def loglik(free):
-        values = [*(back(each) for (_, back), each in zip(links, free, strict=True)), *ends]
-        total = peer.log_pdf(exact, *values).sum()
-        return total if cut is None else total + peer.log_sf(cut, *values).sum()
-
-    start = [link(each) for (link, _), each in zip(links, peer.start(x), strict=True)]
-    return -racing.minuit(loglik, start).fval
-
-
-def race(name, size, censored, threads):
-    peer, domains = PEERS[name], FAMILIES[name].domains
-    family = model_of(FAMILIES[name])
-    truth = dict(zip((key for key in domains if not domains[key].given), peer.truth, strict=True))
-    model = f"right(x, observed=seen) ~ {family}" if censored else f"x ~ {family}"
-
-    def draw(rng):
-        x = lk.simulate(family, truth, 2 * size, seed=int(rng.integers(2**31))).astype(float)
-        x, twin = x[:size], x[size:]
-        if not censored:
-            return {"x": x}
-        # Limits vary by row. None is below the 63rd percentile, which leaves 30% beyond them.
-        limit = np.maximum(twin, np.quantile(twin, 0.63, method="higher"))
-        if FAMILIES[name].discrete:
-            limit = np.maximum(limit, x.min() + 1)
-        return {"x": np.minimum(x, limit), "seen": x < limit}
-
-    return racing.Race(
-        f"{name}{', censored' * censored}, n = {size:,}",
-        racing.GOALS[size],
-        draw,
-        lambda data: lk.fit(model, data, threads=threads).loglik,
-        lambda data: fit_by_minuit(peer, data),
-        inputs=3 if size < 1_000_000 else 1,
-    )
-
-
-def main():
-    parser = racing.options(__doc__)
-    parser.add_argument("families", nargs="*", metavar="FAMILY")
-    parser.add_argument("--sizes", nargs="+", type=int, choices=racing.GOALS, default=racing.GOALS)
-    parser.add_argument("--only", choices=["plain", "censored"])
-    parser.add_argument("--threads", type=int)
-    arguments = parser.parse_args()
-    if unknown := set(arguments.families) - set(PEERS):
-        parser.error(f"no race for {', '.join(sorted(unknown))}; choose from {', '.join(PEERS)}")
-    kinds = [arguments.only == "censored"] if arguments.only else [False, True]
-    cases = itertools.product(arguments.families or PEERS, arguments.sizes, kinds)
-    return racing.report((race(*case, arguments.threads) for case in cases), arguments)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
