@@ -6,7 +6,9 @@ from scipy import special, stats
 
 from likeliest.data import as_table
 from likeliest.errors import ModelError
-from likeliest.inference.quantities import by_row, compiled
+from likeliest.inference.prediction import by_row
+from likeliest.inference.quantities import compiled
+from likeliest.inference.reading import read
 from likeliest.inference.truth import truth
 
 KUMARASWAMY = "x ~ density(log(a*b) + (a-1)*log(x) + (b-1)*log(1 - x**a)); 0 < x < 1"
@@ -103,7 +105,7 @@ def test_levels_and_covariates():
 
 def test_by_row_agrees_with_given():
     true, text = truth(REGRESSION, AT, design=DESIGN), "quantile(0.2) + b[north]"
-    values, gradients = by_row(true.model, text, true.theta, as_table(DESIGN))
+    values, gradients = by_row(read(true.model, text), true.theta, as_table(DESIGN))
     for t, g, *found in zip(*DESIGN.values(), values, gradients, strict=True):
         value, gradient = compiled(true.model, text, {"t": t, "g": g}).at(true.theta)
         assert found[0] == pytest.approx(value) and found[1] == pytest.approx(gradient)

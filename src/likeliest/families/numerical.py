@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..expression import (
     NAN,
     Expr,
+    exp,
     floor,
     frozen,
     is_finite,
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
 _CANCELS = 1e-4
 #: The most masses that are added in place of a difference of tails.
 _MOST_MASSES = 1000
+#: Beyond this, the log of a tail has no digits left to set against the log of the density.
+_DEEPEST = 1e10
 
 
 def from_tail(is_lower: Expr, tail: Expr) -> Tails:
@@ -98,19 +102,24 @@ def bulk(distribution: Distribution) -> tuple[Expr, Expr]:
     return NAN if mean is None else mean, where(is_finite(spread) & (spread > 0), spread, 1)
 
 
+def log_odds(distribution: Distribution, x: Expr) -> Expr:
+    """The logit of the CDF, which keeps the digits of both tails."""
+    return distribution.log_at_most(x) - distribution.log_above(x)
+
+
 def quantile(distribution: Distribution, p: Expr, q: Expr) -> Expr:
-    """By a search on the log of the smaller tail."""
+    """By a search on the log of the odds."""
 
-    def rising(x: Expr) -> Expr:
-        return where(p < q, distribution.log_at_most(x), -distribution.log_above(x))
+    def slope(x: Expr) -> Expr:
+        tails = distribution.log_at_most(x) + distribution.log_above(x)
+        return where(tails > -_DEEPEST, exp(distribution.log_pdf(x) - tails), NAN)
 
-    target, extent = where(p < q, log(p), -log(q)), distribution.extent
+    target, extent = log(p) - log(q), distribution.extent
     if distribution.discrete:  # so that rounding does not pass over a step that p equals
-        target = target * where(p < q, 1 + 1e-13, 1 - 1e-13)
+        target += 1e-13 * (log(p) + log(q))
     target = where(q <= 0, NAN, target)  # or the search would run through all the floats
-    found = invert(
-        rising, target, *distribution.bulk(), extent.low, extent.high, distribution.discrete
-    )
+    rising, whole = partial(log_odds, distribution), distribution.discrete
+    found = invert(rising, target, *distribution.bulk(), extent.low, extent.high, whole, slope)
     return where(q <= 0, extent.high, found)
 
 

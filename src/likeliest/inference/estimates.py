@@ -1,6 +1,5 @@
 """The estimate of any function of the parameters, by invariance, with its delta-method error."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,15 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..errors import FitError, ModelError, listing
-from ..expression import number, substitute, symbol
 from ..fitting import Solution, Solutions, Verdict
 from ..fitting.climbs import unpacked
 from ..formatting import rounded
-from ..kernel import Floats
 from ..model import Model
-from .quantities import Given, Quantity, compiled
-
-_OF_POPULATION = re.compile(r"\b(mean|std|quantile|cdf|sf)\s*\(")
+from .quantities import Quantity, compiled, compiled_at_limit
+from .reading import Given, Reading, read
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,10 +43,10 @@ def estimate(solution: Solution, expression: str, given: Given = None) -> Estima
     return Estimate(expression, float(found.value[0]), float(found.se[0]))
 
 
-def require_existing(solution: Solution, expression: str, given: Given, order: int = 1) -> None:
+def require_existing(solution: Solution, expression: str, given: Given) -> None:
     model = solution.problem.model
     if not (isinstance(expression, str) and expression in model.names):
-        quantity_at(model, solution.verdict, expression, given).at(solution.simplest.theta, order)
+        quantity_at(model, solution.verdict, expression, given).at(solution.simplest.theta)
 
 
 def estimate_many(solutions: Solutions, expression: str, given: Given = None) -> Estimate:
@@ -93,7 +89,10 @@ def lacking_errors(model: Model, verdict: Verdict, text: str, given: Given) -> l
     names = (verdict.limit or model).names
     used = {names[k] for k in quantity_at(model, verdict, text, given).used}
     edges = dict.fromkeys((*verdict.pinned, *verdict.irregular))
-    return [*named_limits(text, verdict.limits), *(name for name in edges if name in used)]
+    return [
+        *named_limits(read(model, text), verdict.limits),
+        *(name for name in edges if name in used),
+    ]
 
 
 def quantity_at(model: Model, verdict: Verdict, text: str, given: Given) -> Quantity:
@@ -108,9 +107,9 @@ def quantity_in_limit(
 ) -> Quantity:
     """A parameter that runs to a limit has that value, whatever role its name has in `simpler`."""
     whole = compiled(model, text, given)
-    if not _OF_POPULATION.search(text):
-        return _at_limit(whole, model, simpler, tuple(limits.items()))
-    if named := named_limits(text, limits):
+    if not whole.reading.calls:
+        return compiled_at_limit(whole, simpler, limits)
+    if named := named_limits(whole.reading, limits):
         raise ModelError(
             f"`{text}` mixes the population with {listing(named)}, which the data allow to run "
             "to a limit. Ask for the parts one by one."
@@ -119,44 +118,5 @@ def quantity_in_limit(
     return compiled(simpler, text, kept)
 
 
-class _AtLimit(Quantity):
-    """A formula of a model's parameters, as one of those that the simpler model keeps."""
-
-    def __init__(
-        self, whole: Quantity, model: Model, simpler: Model, limits: tuple[tuple[str, float], ...]
-    ) -> None:
-        self._whole, self.text, self.is_stepped = whole, whole.text, whole.is_stepped
-        (self.formula,) = substitute([whole.formula], {symbol(x): number(y) for x, y in limits})
-        names = [model.names[k] for k in whole.used]
-        self._limits = np.array([dict(limits).get(name, np.nan) for name in model.names])
-        self._kept = np.flatnonzero(np.isnan(self._limits[whole.used]))
-        self.used = np.array([simpler.names.index(names[k]) for k in self._kept], int)
-
-    def _widened(self, thetas: Floats) -> Floats:
-        wide = np.tile(self._limits, (len(thetas), 1))
-        wide[:, self._whole.used[self._kept]] = thetas[:, self.used]
-        return wide
-
-    def values(self, thetas: Floats) -> Floats:
-        return self._whole.values(self._widened(thetas))
-
-    def gradients(self, thetas: Floats) -> tuple[Floats, Floats]:
-        value, gradient = self._whole.gradients(self._widened(thetas))
-        return value, gradient[:, self._kept]
-
-    def jets(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
-        value, gradient, hessian = self._whole.jets(self._widened(thetas))
-        return value, gradient[:, self._kept], hessian[:, self._kept[:, None], self._kept]
-
-    def at(self, theta: Floats, order: int = 1) -> tuple[float, Floats]:
-        value, slopes = self._whole.at(self._widened(theta[None])[0], order)
-        gradient = np.zeros(len(theta))
-        gradient[self.used] = slopes[self._whole.used[self._kept]]
-        return value, gradient
-
-
-_at_limit = lru_cache(maxsize=256)(_AtLimit)
-
-
-def named_limits(text: str, names: Mapping[str, float]) -> list[str]:
-    return [name for name in names if re.search(rf"(?<![\w.]){re.escape(name)}(?![\w(])", text)]
+def named_limits(reading: Reading, limits: Mapping[str, float]) -> list[str]:
+    return [name for name in limits if name in reading.names]

@@ -9,7 +9,8 @@ from ..expression import substitute, symbol
 from ..families import Family
 from ..fitting import Solution
 from ..model.template import each_of
-from .quantities import Given, population, settings_for
+from .population import population
+from .reading import Given, columns_of, settings_for
 
 
 def to_scipy(solution: Solution, given: Given = None) -> Any:
@@ -23,7 +24,7 @@ def to_scipy(solution: Solution, given: Given = None) -> Any:
         theta = dict(zip(map(symbol, model.names), simplest.theta, strict=True))
         values = []
         for each in family.arguments:
-            settings = dict(settings_for(model, each.name, each.value, given))
+            settings = dict(settings_for(model, each.name, columns_of(each.value), given))
             values.append(float(each_of(substitute([each.value], settings), theta)[0]))
             if not each_of([each.domain.holds(symbol(0))], {symbol(0): np.array(values[-1])})[0]:
                 raise ModelError(

@@ -118,7 +118,7 @@ def _profile_interval(
     solution: Solution, expression: str, level: float, given: Given
 ) -> tuple[float, float]:
     require_smooth(compiled(solution.problem.model, expression, given))
-    require_existing(solution, expression, given, order=2)
+    require_existing(solution, expression, given)
     ((low, high),) = _ends(as_batch(solution), solution.verdict, expression, level, given).tolist()
     if not low <= high:
         raise FitError(

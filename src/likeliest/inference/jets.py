@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..expression import ZERO, Derivative, Expr, column, pairs, substitute, symbol, walk
+from ..expression import ZERO, Derivative, Expr, column, pairs, substitute
 from ..kernel import Floats, evaluate
 
 
@@ -39,31 +39,3 @@ class Jets:
         for (i, j), entry in zip(self._hessian, out[1 + size :], strict=True):
             hessian[:, i, j] = hessian[:, j, i] = entry
         return [out[0], out[1 : 1 + size].T, hessian]
-
-
-class StagedJets:
-    """The same, with some costly parts compiled on their own and joined by the chain rule.
-
-    Their machine code then serves every formula in which they appear.
-    """
-
-    def __init__(self, formula: Expr, variables: Sequence[Expr], parts: Sequence[Expr]) -> None:
-        outermost = walk([formula], lambda node: () if node in parts else node.args)
-        names = {part: symbol(("part", k)) for k, part in enumerate(parts) if part in outermost}
-        self._parts = [Jets(part, variables) for part in names]
-        self._outer = Jets(substitute([formula], names)[0], [*variables, *names.values()])
-
-    def __call__(self, points: Floats, order: int) -> list[Floats]:
-        size, inner = points.shape[1], [part(points, order) for part in self._parts]
-        value, *outer = self._outer(np.column_stack([points, *(each[0] for each in inner)]), order)
-        if not order:
-            return [value]
-        identity = np.broadcast_to(np.eye(size), (len(points), size, size))
-        slopes = np.concatenate([identity, *(each[1][:, None] for each in inner)], axis=1)
-        with np.errstate(invalid="ignore", over="ignore"):
-            found = [value, (outer[0][:, None] @ slopes)[:, 0]]
-            if order > 1:
-                found.append(slopes.transpose(0, 2, 1) @ outer[1] @ slopes)
-                for k, each in enumerate(inner, size):
-                    found[2] += outer[0][:, k, None, None] * each[2]
-        return found

@@ -14,12 +14,12 @@ from ..fitting.problem import pose
 from ..fitting.smoothing import ascend
 from ..kernel import Floats
 from ..solver.native.layout import FLAT, RAN_OFF
-from .ends import Target, target_for
-from .ends.held import ascend_tied, off_bounds, spreads
+from .ends.held import off_bounds, spreads
 from .ends.region import anchors_of
+from .ends.springs import Spring, ascend_tied
 from .estimates import as_batch, require_existing
 from .intervals import require_smooth
-from .quantities import compiled
+from .quantities import Quantity, compiled
 
 #: The springs of expressions tighten tenfold in each round.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 7, 80
@@ -136,11 +136,11 @@ def _or_from_estimate(restricted: Solution, solution: Solution) -> Solution:
 def _pulled(start: Solution, expressions: Mapping[str, float]) -> Solution:
     """Tie each expression to its value by a spring, and tighten those until they give no more."""
     problem, model, goals = start.problem, start.problem.model, np.array([*expressions.values()])
-    targets = [target_for(model, compiled(model, text)) for text in expressions]
+    quantities = [compiled(model, text) for text in expressions]
     anchor = anchors_of(as_batch(start), np.array([start.loglik - 1]))
     spread = spreads(problem, anchor)
     theta = anchor = off_bounds(problem, anchor, spread)
-    values, slopes = _jets(targets, theta, spread)
+    values, slopes = _jets(quantities, theta, spread)
     lengths = np.linalg.norm(slopes, axis=1)
     if not lengths.all() or np.linalg.matrix_rank(slopes / lengths[:, None], 1e-9) < len(goals):
         raise ModelError(
@@ -148,13 +148,13 @@ def _pulled(start: Solution, expressions: Mapping[str, float]) -> Solution:
         )
     give = lengths * np.maximum(lengths, abs(values - goals))
     for round_number in range(_MOST_ROUNDS):
-        springs = list(zip(targets, goals[:, None], give[:, None], strict=True))
+        springs = list(map(Spring, quantities, goals[:, None], give[:, None]))
         climbs = ascend_tied(problem, springs, np.stack([theta, anchor], axis=1))
         theta, height = climbs.highest, max(climbs.loglik[0], climbs.stray_loglik[0])
-        strain = float(((_jets(targets, theta, spread)[0] - goals) ** 2 / give).sum())
+        strain = float(((_jets(quantities, theta, spread)[0] - goals) ** 2 / give).sum())
         if round_number >= _FEWEST_ROUNDS and strain < 1e-5 * (1 + start.loglik - height):
             # Others may run to an edge. If the expressions' own do, the null lies on that edge.
-            ran_off = climbs.stray_ending[0] == RAN_OFF and not _only_of_edges(problem, targets)
+            ran_off = climbs.stray_ending[0] == RAN_OFF and not _only_of_edges(problem, quantities)
             if climbs.found[0] or ran_off:
                 return replace(start, theta=theta[0], loglik=float(height) - strain / 2)
             break
@@ -165,13 +165,13 @@ def _pulled(start: Solution, expressions: Mapping[str, float]) -> Solution:
     )
 
 
-def _jets(targets: list[Target], theta: Floats, spread: Floats) -> tuple[Floats, Floats]:
-    values, gradients, _ = zip(*(each.jets(theta) for each in targets), strict=True)
+def _jets(quantities: list[Quantity], theta: Floats, spread: Floats) -> tuple[Floats, Floats]:
+    values, gradients, _ = zip(*(each.jets(theta) for each in quantities), strict=True)
     return np.concatenate(values), np.nan_to_num(np.concatenate(gradients) * spread)
 
 
-def _only_of_edges(problem: Problem, targets: list[Target]) -> bool:
+def _only_of_edges(problem: Problem, quantities: list[Quantity]) -> bool:
     model = problem.model
     names = {name for limit in limits_of(model) for name in limit.values}
     names |= {each.name for each in model.parameters if any(each.closed)}
-    return any(all(model.names[k] in names for k in each.used) for each in targets)
+    return any(all(model.names[k] in names for k in each.used) for each in quantities)

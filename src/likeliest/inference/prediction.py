@@ -2,23 +2,28 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..data import Table, as_table
 from ..errors import DataError, Error, ModelError, listing, suggest
-from ..expression import walk
+from ..expression import Derivative, Expr, walk
+from ..expression.tree import SYMBOL
 from ..fitting import Solution
 from ..fitting.climbs import unpacked
 from ..formatting import number, text_table
-from ..kernel import Floats
-from ..model import Model, Values
-from ..model.leaves import has_unknowns
+from ..kernel import Floats, evaluate
+from ..model import Values
+from ..model.leaves import Codes, has_unknowns, is_unknown
 from ..model.model import sources
+from ..model.normalisation import check_tails, customs
+from ..model.template import take, template
 from .calibration import normal_point
 from .estimates import named_limits
-from .quantities import by_row, is_stepped, known_range, population, quantity_by_row, sole_call
+from .population import population
+from .reading import Reading, read
 
 _KINDS = ("confidence", "prediction")
 #: The most entries of a gradient that are held at once.
@@ -59,22 +64,21 @@ def predict(
     z = normal_point(level)
     if interval not in _KINDS:
         raise Error(f"{interval!r} is not a kind of interval.{suggest(str(interval), _KINDS)}")
-    quantity_by_row(solution.problem.model, expression)
-    if named := named_limits(expression, solution.verdict.limits):
+    if named := named_limits(read(solution.problem.model, expression), solution.verdict.limits):
         raise ModelError(f"{listing(named)} is at its limit in this fit. Use `estimate` or `ci`.")
     simplest = solution.simplest
-    model, formula = simplest.problem.model, quantity_by_row(simplest.problem.model, expression)
-    needed = [formula]
+    model, reading = simplest.problem.model, read(simplest.problem.model, expression)
+    needed = [reading.formula]
     if interval == "prediction":
         needed += [each.value for each in population(model).arguments]
     table = solution.problem.table if data is None else _table(data, sources(walk(needed)))
-    value, se = _delta_method(simplest, expression, table)
+    value, se = _delta_method(simplest, reading, table)
     if interval == "prediction":
         from .predictive import new_observation
 
         low, high = new_observation(solution, table, level)
     else:
-        low, high = _within(value, z * se, *_range(model, expression, table))
+        low, high = _within(value, z * se, *_range(reading, table))
     return Prediction(expression, value, se, low, high, level, interval)
 
 
@@ -89,7 +93,32 @@ def _table(data: Any, needed: tuple[str, ...]) -> Table:
     return table
 
 
-def _delta_method(solution: Solution, expression: str, table: Table) -> tuple[Floats, Floats]:
+def by_row(reading: Reading, theta: Floats, table: Table) -> tuple[Floats, Floats]:
+    """The value in each row of a table, and the gradients: an array of (rows, parameters)."""
+    model, (leaves, formulas) = reading.model, _with_gradient(reading.formula)
+    values = Values(model, table)
+    inputs = values.inputs(formulas, theta)
+    inputs |= {x: theta[model.names.index(x.value)] for x in leaves if x.op is SYMBOL}
+    for distribution, slots in map(template, customs(model.distribution) if reading.calls else ()):
+        check_tails(distribution, take(slots.fill(values, theta), np.zeros(1, int)))
+    value, *slopes = evaluate(formulas, inputs)
+    gradient, rows = np.zeros((table.rows, len(theta))), np.arange(table.rows)
+    for leaf, slope in zip(leaves, slopes, strict=True):
+        if leaf.op is SYMBOL:
+            gradient[:, model.names.index(leaf.value)] += slope
+        else:
+            codes = np.nan_to_num(values.column(Codes(leaf.value.column))).astype(int)
+            gradient[rows, model.positions[leaf] + codes] += slope
+    return np.full(table.rows, value), gradient
+
+
+@lru_cache(maxsize=256)
+def _with_gradient(formula: Expr) -> tuple[list[Expr], list[Expr]]:
+    leaves = [x for x in walk([formula]) if x in x.inputs and is_unknown(x)]
+    return leaves, [formula, *(Derivative(leaf)(formula) for leaf in leaves)]
+
+
+def _delta_method(solution: Solution, reading: Reading, table: Table) -> tuple[Floats, Floats]:
     model, theta = solution.problem.model, solution.theta
     covariance = unpacked(solution.triangle, len(theta))
     lacking = np.isin(model.names, solution.verdict.without_errors)
@@ -97,28 +126,28 @@ def _delta_method(solution: Solution, expression: str, table: Table) -> tuple[Fl
     for first in range(0, table.rows, step):
         rows = np.arange(first, min(first + step, table.rows))
         part = table if len(rows) == table.rows else table.take(rows)
-        value[rows], slopes = by_row(model, expression, theta, part)
+        value[rows], slopes = by_row(reading, theta, part)
         is_lacking, slopes = slopes[:, lacking].any(axis=1), np.where(covariance.any(0), slopes, 0)
         with np.errstate(invalid="ignore", over="ignore"):
             se[rows] = np.where(is_lacking, np.nan, np.sqrt(np.vecdot(slopes @ covariance, slopes)))
     if len(absent := np.flatnonzero(np.isnan(value))):
         raise DataError(
-            f"`{expression}` does not exist in {table.place(int(absent[0]))}: a covariate is "
+            f"`{reading.text}` does not exist in {table.place(int(absent[0]))}: a covariate is "
             "missing, or the model has no such quantity there."
         )
-    if is_stepped(model, expression):
+    if reading.is_stepped:
         se[:] = np.nan
     return value, se
 
 
-def _range(model: Model, expression: str, table: Table) -> tuple[Any, Any]:
+def _range(reading: Reading, table: Table) -> tuple[Any, Any]:
     """The values that the expression can take, where its form tells."""
-    if sole_call(expression) in ("mean", "quantile"):
-        support, values = population(model).support, Values(model, table)
+    if reading.sole_call in ("mean", "quantile"):
+        support, values = population(reading.model).support, Values(reading.model, table)
         ends = (support.low, -math.inf), (support.high, math.inf)
         low, high = (far if has_unknowns(end) else values.formulas([end])[0] for end, far in ends)
         return low, high
-    return known_range(expression, quantity_by_row(model, expression))
+    return reading.range
 
 
 def _within(value: Floats, half: Floats, low: Any, high: Any) -> tuple[Floats, Floats]:

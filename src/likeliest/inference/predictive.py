@@ -18,7 +18,7 @@ from ..kernel import Floats, evaluate
 from ..model import Model, Values
 from .estimates import positions
 from .intervals import at_maximum
-from .quantities import population
+from .population import population
 from .replicates import Replicates
 
 _TAIL, _VALUE = column(("tail",)), column(("value",))

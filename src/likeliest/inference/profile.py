@@ -9,13 +9,12 @@ from ..errors import Error, FitError, ModelError
 from ..fitting import Solution
 from ..kernel import Floats
 from .calibration import falls
-from .ends import Target, target_for
 from .ends.change import Gaps, moving_change
 from .ends.held import hold, off_bounds, rival_starts, spreads
 from .ends.region import anchors_of
 from .estimates import as_batch, estimate, quantity_at
 from .intervals import at_maximum, interval
-from .quantities import Given, compiled
+from .quantities import Given, Quantity, compiled
 
 MOST_POINTS = 10_001
 #: Toward an infinite end, the curve goes this many times as far as toward the other.
@@ -62,51 +61,55 @@ def profile_curve(
         raise ModelError(f"`{expression}` is fixed at {ends[0]:g}, so it has no profile.")
     solution = at_maximum(solution)
     model, solved, verdict = solution.problem.model, as_batch(solution), solution.verdict
-    target = target_for(model, compiled(model, expression, given))
+    quantity = compiled(model, expression, given)
     with np.errstate(all="ignore"):
         if moving_change(solution.problem) is None:
             fall = falls(solved, verdict, quantity_at(model, verdict, expression, given), level)
             cutoff = solution.loglik - float(fall[0])
             anchor = anchors_of(solved, solved.loglik - fall)
-            values, loglik = _trace(solution, target, anchor, np.array(ends), int(points))
+            values, loglik = _trace(solution, quantity, anchor, np.array(ends), int(points))
         else:
             gaps = Gaps.of(solution.problem)
-            cutoff = solution.loglik - gaps.fall(target.quantity, level)
-            values, loglik = _across_gaps(gaps, target, cutoff, np.linspace(*ends, points))
+            cutoff = solution.loglik - gaps.fall(quantity, level)
+            values, loglik = _across_gaps(gaps, quantity, cutoff, np.linspace(*ends, points))
     value = estimate(solution, expression, given).value
     return Profile(expression, values, loglik, value, solution.loglik, level, ends, cutoff)
 
 
-def _across_gaps(gaps: Gaps, target: Target, cut: float, values: Floats) -> tuple[Floats, Floats]:
+def _across_gaps(
+    gaps: Gaps, quantity: Quantity, cut: float, values: Floats
+) -> tuple[Floats, Floats]:
     """The highest of the profiles in each gap. A change point's own has one value a gap."""
     solved, near = gaps.solved, gaps.above(cut)
-    if target.used.tolist() == [gaps.position]:
+    if quantity.used.tolist() == [gaps.position]:
         own = np.arange(max(near[0] - 1, 0), min(near[-1] + 2, solved.problem.count))
-        values = target.quantity.values(solved.theta[own])
+        values = quantity.values(solved.theta[own])
         return np.sort(values), solved.loglik[own][values.argsort()]
     if not np.isfinite(values).all():
-        raise FitError(f"The interval of `{target.quantity.text}` is open, so no curve spans it.")
+        raise FitError(f"The interval of `{quantity.text}` is open, so no curve spans it.")
     problem, theta = solved.problem.select(near), solved.theta[near]
     give, loglik = np.full(len(near), 1e-8 * np.ptp(values) ** 2), []
     for value in values:
-        point = hold(problem, target, np.full(len(near), value), give, theta, solved.loglik[near])
+        point = hold(problem, quantity, np.full(len(near), value), give, theta, solved.loglik[near])
         loglik.append(point.loglik[point.is_top].max() if point.is_top.any() else np.nan)
     return values, np.array(loglik)
 
 
 def _trace(
-    solution: Solution, target: Target, anchor: Floats, ends: Floats, points: int
+    solution: Solution, quantity: Quantity, anchor: Floats, ends: Floats, points: int
 ) -> tuple[Floats, Floats]:
     """Each side in even steps outward, every climb starting from the one before."""
-    problem, (centre,) = solution.problem, target.jets(anchor)[0]
+    problem, (centre,) = solution.problem, quantity.jets(anchor)[0]
     if not np.isfinite(centre):
-        raise FitError(f"No profile of `{target.quantity.text}` could be traced from this fit.")
+        raise FitError(f"No profile of `{quantity.text}` could be traced from this fit.")
     spread, reach = spreads(problem, anchor), abs(ends - centre)
     anchor = off_bounds(problem, anchor, spread)
-    known = reach[np.isfinite(reach)].max(initial=np.vecdot(abs(target.jets(anchor)[1]), spread)[0])
+    known = reach[np.isfinite(reach)].max(
+        initial=np.vecdot(abs(quantity.jets(anchor)[1]), spread)[0]
+    )
     ends = np.where(np.isfinite(reach), ends, centre + np.sign(ends) * _OPEN_REACH * known)
     sides, top = ends[ends != centre], np.array([solution.loglik])
-    middle = hold(problem, target, np.array([centre]), np.array([1e-4 * known**2]), anchor, top)
+    middle = hold(problem, quantity, np.array([centre]), np.array([1e-4 * known**2]), anchor, top)
     rivals = rival_starts(problem)
     found = [(centre, solution.loglik if solution.verdict.limit is None else middle.loglik[0])]
     for end, shares in zip(sides, np.array_split(range(points - 1), len(sides)), strict=True):
@@ -115,7 +118,7 @@ def _trace(
         for value in np.linspace(centre, end, len(shares) + 1)[1:, None]:
             starts = np.stack([2 * here - before, 3 * here - 2 * before, here, anchor], axis=1)
             starts = np.concatenate([starts, rivals], axis=1)
-            point = hold(problem, target, value, np.array([1e-3 * stride**2]), starts, top)
+            point = hold(problem, quantity, value, np.array([1e-3 * stride**2]), starts, top)
             if point.is_top[0]:
                 here, before = off_bounds(problem, point.theta, spread), here
             found.append(

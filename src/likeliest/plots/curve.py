@@ -12,8 +12,8 @@ from ..data import Table
 from ..errors import Error
 from ..expression import Expr, lift
 from ..formatting import percent
-from ..inference import moments
 from ..inference.calibration import normal_point
+from ..inference.population import mean as mean_of
 from ..inference.prediction import predict
 from ..kernel import Floats
 from ..model import Values
@@ -41,7 +41,7 @@ class Centre:
             assert subject.model.noise
             self.formulas = subject.model.noise.means()
             return
-        mean = moments.mean(population) if population.discrete else population.mean()
+        mean = mean_of(population) if population.discrete else population.mean()
         is_censored = subject.model.response.kind != "exact"
         if mean is None or not (
             population.discrete or (not is_censored and np.isfinite(subject.by_row(mean)).all())

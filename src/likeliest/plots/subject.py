@@ -16,7 +16,7 @@ from ..fitting import Solution
 from ..inference.calibration import normal_point
 from ..inference.empirical import Empirical, empirical_cdf
 from ..inference.jets import Jets
-from ..inference.quantities import population
+from ..inference.population import population
 from ..inference.residuals import residuals
 from ..kernel import Floats, evaluate
 from ..likelihood.function import Opaque

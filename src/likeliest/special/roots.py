@@ -20,6 +20,7 @@ from ..expression import (
     sqrt,
     substitute,
     symbol,
+    walk,
     where,
 )
 
@@ -39,20 +40,30 @@ def invert(
     low: Operand,
     high: Operand,
     whole: bool = False,
+    slope: Function | None = None,
 ) -> Expr:
     """The x between `low` and `high` at which the increasing f(x) is `target`.
 
     The search starts at `guess`, in steps of about `width`. With `whole`, the result is the
     smallest whole number from `low` to `high`, both included, with f(x) >= target.
+    `slope` is the derivative of f, if there is a shorter formula than differentiation gives.
     """
     given = [frozen(each) for each in (target, guess, width, low, high)]
     if whole:
         return frozen(_search_whole(f, *given))
-    root, slope = map(frozen, _search(f, *given))
+    unknown = symbol(object())
+    formula = f(unknown)
+    formulas = [formula, slope(unknown) if slope else derivative(formula, unknown)]
+    root, rise = map(frozen, _search(lambda x: substitute(formulas, {unknown: x}), *given))
     # Each step of Newton's method from the root makes one more order of derivatives right.
     return loop(
-        [root], lambda _, x: [_corrected(x, f(x) - target, 1 / slope)], lambda k, _: k < _ORDERS
+        [root], lambda _, x: [_corrected(x, f(x) - target, 1 / rise)], lambda k, _: k < _ORDERS
     )[0]
+
+
+def has_search(formula: Expr) -> bool:
+    """Whether it holds a root that moves smoothly."""
+    return any(each.op is _corrected for each in walk([formula]))
 
 
 @primitive(lambda _, x, residual, inverse_slope: [1, -inverse_slope, 0])
@@ -62,16 +73,14 @@ def _corrected(x: Expr, residual: Expr, inverse_slope: Expr) -> Expr:
 
 
 def _search(
-    f: Function, target: Expr, guess: Expr, width: Expr, low: Expr, high: Expr
-) -> tuple[Expr, Expr]:
+    with_slope: Callable[[Expr], list[Expr]],
+    target: Expr, guess: Expr, width: Expr, low: Expr, high: Expr,
+) -> tuple[Expr, Expr]:  # fmt: skip
     """The root and the slope there: Newton while it gains speed, else a stride or a bisection."""
-    unknown = symbol(object())
-    formula = f(unknown)
-    formulas = [formula, derivative(formula, unknown)]
 
     def step(k: Expr, x: Expr, _: Expr, *state: Expr) -> list[Expr]:
         left, right, growth, allowed, patience, _ = state
-        value, slope = substitute(formulas, {unknown: x})
+        value, slope = with_slope(x)
         short = value < target
         left, right = where(short, x, left), where(short, right, x)
         move = (target - value) / slope

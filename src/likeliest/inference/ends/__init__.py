@@ -5,7 +5,6 @@ outward through maxima that `held` finds. `region` adds the simpler models at a 
 and `change` the other places of a change point.
 """
 
-from .held import Target, target_for
 from .region import region_ends
 
-__all__ = ["Target", "region_ends", "target_for"]
+__all__ = ["region_ends"]

@@ -4,74 +4,21 @@ A parameter is simply fixed. Any other quantity is tied to the value by a stiff 
 maximum then lies exactly on the profile, at a value a little short of the one asked for.
 """
 
-from collections.abc import Sequence
-from copy import copy
-from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, lru_cache
-from pathlib import Path
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from ...expression import ZERO, jet, symbol
-from ...expression.tree import SYMBOL
 from ...fitting import Problem
 from ...fitting.climbs import Climbs
 from ...fitting.edges import limits_of
 from ...fitting.smoothing import ascend
-from ...kernel import Floats, Program, address, machine
-from ...kernel.cache import source_hash
-from ...likelihood.function import FunctionLikelihood
+from ...kernel import Floats
 from ...model import Model
 from ...model.wrappers import Mixture, layers
-from ...solver import Indices, Rows, native
 from ...solver.native.layout import FLAT, RAN_OFF, STALLED
-from ...solver.rows import through_python
 from ..quantities import Quantity
-
-#: Up to this many samples, calling back into Python costs less than compiling a large quantity.
-_FEW = 4
-
-
-class Target:
-    """A quantity, with the derivatives that the solvers need."""
-
-    def __init__(self, model: Model, quantity: Quantity) -> None:
-        self.quantity, self.used = quantity, quantity.used
-        self._symbols = [symbol(model.names[k]) for k in self.used]
-        self._triangle = np.tril_indices(len(self.used))
-        #: If the quantity is just a parameter, its position.
-        self.position = int(self.used[0]) if quantity.formula.op is SYMBOL else None
-
-    @cached_property
-    def program(self) -> Program:
-        return Program(jet(self.quantity.formula, self._symbols), self._symbols, [])
-
-    def edge(self, problem: Problem, side: Floats) -> Floats:
-        """The most that side * quantity is known to be."""
-        if (k := self.position) is None:
-            return np.full(len(side), np.inf)
-        return np.where(side > 0, problem.upper[:, k], -problem.lower[:, k])
-
-    def packed_jet(self, point: Floats) -> Floats:
-        """What `program` gives, with nothing more to compile."""
-        theta = np.zeros((1, self.used[-1] + 1))
-        theta[0, self.used] = point
-        value, gradient, hessian = self.quantity.jets(theta)
-        return np.concatenate([value, gradient[0], hessian[0][self._triangle]])
-
-    def jets(self, theta: Floats) -> tuple[Floats, Floats, Floats | None]:
-        """Values, gradients by all the parameters, and Hessians by those it uses, if not 0."""
-        gradient = np.zeros(theta.shape)
-        if self.position is not None:
-            gradient[:, self.position] = 1
-            return theta[:, self.position], gradient, None
-        value, gradient[:, self.used], hessian = self.quantity.jets(theta)
-        return value, gradient, hessian
-
-
-target_for = lru_cache(maxsize=256)(Target)
-#: A quantity, and for each sample the value that it is pulled to and the spring's give.
-Spring = tuple[Target, Floats, Floats]
+from .springs import Spring, ascend_tied
 
 
 @dataclass(frozen=True)
@@ -86,31 +33,31 @@ class Point:
 
 
 def hold(
-    problem: Problem, target: Target, values: Floats, give: Floats, starts: Floats, top: Floats
+    problem: Problem, quantity: Quantity, values: Floats, give: Floats, starts: Floats, top: Floats
 ) -> Point:
     """`give` is the spring's: the variance of an observation that would pull as hard.
 
     In an unbounded likelihood, a climb that passes `top` and goes on yields to any true maximum.
     So does one that only rounding stops.
     """
-    if target.position is None:
-        climbs = ascend_tied(problem, [(target, values, give)], starts)
+    if quantity.position is None:
+        climbs = ascend_tied(problem, [Spring(quantity, values, give)], starts)
     else:
-        flags = np.arange(problem.likelihood.width) == target.position
+        flags = np.arange(problem.likelihood.width) == quantity.position
         climbs = ascend(problem.holding(flags, values[:, None].repeat(len(flags), 1)), starts)
     if problem.model.distribution.unbounded:
-        climbs.stray_loglik[_is_on_spike(problem, climbs, target)] = np.inf
+        climbs.stray_loglik[_is_on_spike(problem, climbs, quantity)] = np.inf
         climbs.stray_loglik[climbs.found & (climbs.stray_loglik > top)] = -np.inf
     theta, height = climbs.highest, climbs.height
-    reached = target.jets(theta)[0]
+    reached = quantity.jets(theta)[0]
     loglik = np.where(height > -np.inf, height + (reached - values) ** 2 / give / 2, -np.inf)
     return Point(theta, reached, loglik, _is_top(problem, climbs))
 
 
-def _is_on_spike(problem: Problem, climbs: Climbs, target: Target) -> np.ndarray:
+def _is_on_spike(problem: Problem, climbs: Climbs, quantity: Quantity) -> np.ndarray:
     """Whether a climb was still rising within rounding of a bound that the data set."""
     own = np.array([each.high for each in problem.model.parameters])
-    is_set = (problem.upper < own) & (np.arange(len(own)) != target.position)
+    is_set = (problem.upper < own) & (np.arange(len(own)) != quantity.position)
     touches = problem.upper - climbs.stray <= 1e-13 * abs(climbs.stray)
     is_free = problem.lower < problem.upper
     return (is_set & is_free & touches).any(axis=1) & (climbs.stray_ending == STALLED)
@@ -157,70 +104,8 @@ def off_bounds(problem: Problem, theta: Floats, spread: Floats) -> Floats:
     return theta + inward * room
 
 
-@dataclass
-class _Kernel:
-    inputs: int
-    outputs: int
-    entry: int
-    context: int
-    #: What the context points to.
-    owned: Indices
-    stages: list[int] = field(default_factory=list)
-    finish: int | None = None
-    combinations: list[Indices] = field(default_factory=list)
-
-
-def ascend_tied(problem: Problem, springs: Sequence[Spring], starts: Floats) -> Climbs:
-    """Climb on the log-likelihood less the strain of the springs."""
-    likelihood, rows, found = problem.likelihood, problem.rows, []
-    if not springs:
-        return ascend(problem, starts)
-    target = springs[0][0]
-
-    def climb(inner: Sequence[int], quantity: Sequence[int]) -> None:
-        found.append(
-            ascend_tied(_tied(problem, springs[0], [*inner, *quantity]), springs[1:], starts)
-        )
-
-    def with_likelihood(*inner: int) -> None:
-        if problem.count > _FEW or not target.quantity.is_large:
-            climb(inner, (target.program.entry, target.program.context))
-        else:
-            through_python(target.packed_jet, len(target.used), lambda own: climb(inner, (own, 0)))
-
-    if isinstance(likelihood, FunctionLikelihood) and not isinstance(likelihood.kernel, _Kernel):
-        through_python(
-            lambda point: rows.run(likelihood.kernel, point)[0],
-            likelihood.width,
-            lambda entry: with_likelihood(entry, 0),
-        )
-    else:
-        with_likelihood(likelihood.kernel.entry, likelihood.kernel.context)
-    return found[0]
-
-
-def _tied(problem: Problem, spring: Spring, calls: list[int]) -> Problem:
-    """`calls` are the entry and the context of the likelihood's kernel, then of the quantity's."""
-    likelihood, (target, centres, give) = copy(problem.likelihood), spring
-    width, known = likelihood.width, len(likelihood.statistics)
-    context = np.array([*calls, width, width + 1 + known, len(target.used), *target.used])
-    outputs = (width + 1) * (width + 2) // 2
-    likelihood.kernel = _Kernel(width + known + 3, outputs, _entry(), address(context), context)
-    extras = dict.fromkeys((symbol(("spring", known + k)) for k in range(2)), ZERO)
-    likelihood.statistics = likelihood.statistics | extras
-    survey = np.column_stack([problem.statistics, centres, 1 / give, problem.survey[:, known:]])
-    rows = Rows(problem.rows.columns, problem.rows.spans)
-    rows.is_long = False  # this kernel does not come in stages
-    return replace(problem, likelihood=likelihood, rows=rows, survey=survey)
-
-
-@cache
-def _entry() -> int:
-    def write_modules() -> list[str]:
-        from ...solver.native.memory import export
-        from .penalty import penalised_kernel
-
-        return export(penalised_kernel)
-
-    key = "penalty" + source_hash(Path(__file__).parent) + source_hash(Path(native.__path__[0]))
-    return machine.load(key, ["penalised_kernel"], write_modules)[0]
+def farthest(problem: Problem, quantity: Quantity, side: Floats) -> Floats:
+    """The most that side * quantity is known to be."""
+    if (k := quantity.position) is None:
+        return np.full(len(side), np.inf)
+    return np.where(side > 0, problem.upper[:, k], -problem.lower[:, k])

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...fitting import Problem
 from ...kernel import Floats
-from .held import Target
+from ..quantities import Quantity
 
 _STEPS = 14
 #: The last step is taken unseen. Below this change in log-likelihood, it is good to about 1e-6.
@@ -22,7 +22,7 @@ _FARTHEST = 20
 
 
 def solve_ends(
-    problem: Problem, target: Target, centre: Floats, peak: Floats,
+    problem: Problem, quantity: Quantity, centre: Floats, peak: Floats,
     shift: Floats, errors: Floats, side: Floats, cut: Floats,
 ) -> Floats:  # fmt: skip
     """For each sample, the end on its `side`, -1 or 1; or NaN, if it was not verified.
@@ -38,12 +38,12 @@ def solve_ends(
     for step_number in range(_STEPS):
         loglik, score, hessian = problem.jets(theta)
         sides[:, :size, 0] = score = score * errors
-        if target.position is None or not step_number:
-            value, gradient, bend = target.jets(theta)
+        if quantity.position is None or not step_number:
+            value, gradient, bend = quantity.jets(theta)
             system[:, size, :size] = system[:, :size, size] = border = gradient * errors
         if bend is not None:
             multiplier = np.vecdot(score, border) / np.vecdot(border, border)
-            hessian[:, target.used[:, None], target.used] -= multiplier[:, None, None] * bend
+            hessian[:, quantity.used[:, None], quantity.used] -= multiplier[:, None, None] * bend
         np.multiply(hessian, scales, out=system[:, :size, :size])
         if len(fixed):
             system[:, fixed] = system[:, :, fixed] = sides[:, fixed] = score[:, fixed] = 0
@@ -66,8 +66,8 @@ def solve_ends(
         room = np.minimum(theta - problem.lower, problem.upper - theta)
         good = done & (np.minimum(room, _FARTHEST * errors - abs(theta - peak)).min(axis=1) >= 0)
         good &= slope * side < 0
-        reached = value + move if target.position is None else theta[:, target.position]
-        if target.position is None:  # not beyond a fold or a pole of the quantity
+        reached = value + move if quantity.position is None else theta[:, quantity.position]
+        if quantity.position is None:  # not beyond a fold or a pole of the quantity
             outward = np.minimum(np.vecdot(gradient, shift) * side, (reached - centre[jobs]) * side)
             good &= outward > 0
         good[good] = _is_maximum(system[good])

@@ -15,7 +15,7 @@ from ...kernel import Floats
 from ...model import Model
 from ..estimates import positions
 from ..quantities import Quantity
-from .held import Target, hold, off_bounds, rival_starts, spreads, target_for
+from .held import farthest, hold, off_bounds, rival_starts, spreads
 from .newton import solve_ends
 from .walk import Walk
 
@@ -29,9 +29,9 @@ _FEW_ROWS = 60
 def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str, float]) -> Floats:
     """An array of (samples, 2), with NaN for an end that was not verified."""
     problem, model = solved.problem, solved.problem.model
-    target = target_for(model, read(model, limits))
+    quantity = read(model, limits)
     if not limits_of(model):
-        return _interior_ends(solved, target, solved.theta, cut, None, bool(limits))
+        return _interior_ends(solved, quantity, solved.theta, cut, None, bool(limits))
     ends = np.tile(-np.inf * _SIDES, (problem.count, 1))
     simpler = list(_limit_solutions(problem))
     for limit, edge in simpler:
@@ -42,7 +42,7 @@ def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str,
                 continue
             ends[near] = _hull(ends[near], own)
     anchors = anchors_of(solved, cut, simpler)
-    return _hull(ends, _interior_ends(solved, target, anchors, cut, ends, bool(limits)))
+    return _hull(ends, _interior_ends(solved, quantity, anchors, cut, ends, bool(limits)))
 
 
 def subset(solved: Solutions, samples: np.ndarray) -> Solutions:
@@ -88,7 +88,7 @@ def _hull(one: Floats, other: Floats) -> Floats:
 
 
 def _interior_ends(
-    solved: Solutions, target: Target, anchors: Floats, cut: Floats,
+    solved: Solutions, quantity: Quantity, anchors: Floats, cut: Floats,
     known: Floats | None, is_limit: bool,
 ) -> Floats:  # fmt: skip
     """Each sample makes two jobs, one for each end. `known` are the ends among simpler models."""
@@ -96,7 +96,7 @@ def _interior_ends(
     samples = np.arange(2 * count) >> 1
     problem, anchors, cut = solved.problem.select(samples), anchors[samples], cut[samples]
     covariance, top = unpacked(solved.triangle[samples], width), solved.loglik[samples]
-    (centre, gradient, _), side = target.jets(anchors), _SIDES[np.arange(2 * count) & 1]
+    (centre, gradient, _), side = quantity.jets(anchors), _SIDES[np.arange(2 * count) & 1]
     gradient[:, problem.request.is_fixed] = 0
     direction = np.vecdot(covariance, gradient[:, None])
     stride = side * np.sqrt(2 * (top - cut) / np.vecdot(direction, gradient))
@@ -107,16 +107,16 @@ def _interior_ends(
     ends, given = np.full(2 * count, np.nan), (centre, anchors, shift, errors, side, cut)
     if len(jobs) and not problem.likelihood.is_kinked:
         if len(jobs) == len(ends):
-            ends = solve_ends(problem, target, *given)
+            ends = solve_ends(problem, quantity, *given)
         else:
-            ends[jobs] = solve_ends(problem.select(jobs), target, *(each[jobs] for each in given))
+            ends[jobs] = solve_ends(problem.select(jobs), quantity, *(each[jobs] for each in given))
     if known is not None or problem.sizes.min() <= _FEW_ROWS:
-        ends[_outdone(problem, target, centre, ends, top, cut)] = np.nan
+        ends[_outdone(problem, quantity, centre, ends, top, cut)] = np.nan
     if np.isnan(ends).any():
-        anchors = _settle_trivial(problem, target, anchors, side, ends, known)
+        anchors = _settle_trivial(problem, quantity, anchors, side, ends, known)
         if len(jobs := np.flatnonzero(np.isnan(ends) & ~np.isnan(anchors).any(axis=1))):
             chosen = (each[jobs] for each in (anchors, shift, side, top, cut))
-            walk = Walk(problem.select(jobs), target, *chosen)
+            walk = Walk(problem.select(jobs), quantity, *chosen)
             ends[jobs] = walk.run()
             if is_limit:  # its support ends at the data; the whole model's search goes past that
                 walled = jobs[walk.is_walled & np.isnan(ends[jobs])]
@@ -127,36 +127,36 @@ def _interior_ends(
 
 
 def _outdone(
-    problem: Problem, target: Target, centre: Floats, ends: Floats, top: Floats, cut: Floats
+    problem: Problem, quantity: Quantity, centre: Floats, ends: Floats, top: Floats, cut: Floats
 ) -> np.ndarray:
     """The jobs at whose ends another of the family's maxima is still above the cut-off."""
     jobs, rivals = np.flatnonzero(~np.isnan(ends)), rival_starts(problem)
     if not (rivals.size and len(jobs)):
         return jobs[:0]
     give = 1e-3 * (ends - centre)[jobs] ** 2
-    rival = hold(problem.select(jobs), target, ends[jobs], give, rivals[jobs], top[jobs])
+    rival = hold(problem.select(jobs), quantity, ends[jobs], give, rivals[jobs], top[jobs])
     height = rival.loglik - (rival.value - ends[jobs]) ** 2 / give
     return jobs[rival.is_top & (height > cut[jobs] + 1e-3)]
 
 
 def _settle_trivial(
-    problem: Problem, target: Target, anchors: Floats, side: Floats,
+    problem: Problem, quantity: Quantity, anchors: Floats, side: Floats,
     ends: Floats, known: Floats | None,
 ) -> Floats:  # fmt: skip
     """Fill in the ends that need no search. Returns anchors at which the quantity is finite.
 
     An end at the opposite infinity adds nothing to the known ones.
     """
-    value = target.jets(anchors)[0]
+    value = quantity.jets(anchors)[0]
     if (is_infinite := np.isinf(value)).any():
         ends[side * value == np.inf] = value[side * value == np.inf]
         inside = off_bounds(problem, anchors, spreads(problem, anchors))
         anchors = np.where(is_infinite[:, None], inside, anchors)
-        value = target.jets(anchors)[0]
-    is_constant = np.isinf(value) | problem.request.is_fixed[target.used].all()
+        value = quantity.jets(anchors)[0]
+    is_constant = np.isinf(value) | problem.request.is_fixed[quantity.used].all()
     ends[is_constant] = value[is_constant]
     is_empty = np.isnan(value) & ~np.isnan(anchors).any(axis=1)
     if known is not None:
-        is_empty |= side * known.ravel() >= target.edge(problem, side)
+        is_empty |= side * known.ravel() >= farthest(problem, quantity, side)
     ends[is_empty] = -np.inf * side[is_empty]
     return anchors

@@ -11,7 +11,8 @@ import numpy as np
 from ...fitting import Problem
 from ...kernel import Floats
 from ..angles import periods
-from .held import Point, Target, hold, off_bounds, rival_starts, spreads
+from ..quantities import Quantity
+from .held import Point, farthest, hold, off_bounds, rival_starts, spreads
 
 _ROUNDS = 300
 _MOST_FAILURES, _MOST_SPIKES = 40, 8
@@ -39,14 +40,20 @@ class Walk:
     """
 
     def __init__(
-        self, problem: Problem, target: Target, anchor: Floats, shift: Floats,
+        self, problem: Problem, quantity: Quantity, anchor: Floats, shift: Floats,
         side: Floats, top: Floats, cut: Floats,
     ) -> None:  # fmt: skip
-        self.problem, self.target, self.side, self.top, self.cut = problem, target, side, top, cut
+        self.problem, self.quantity, self.side, self.top, self.cut = (
+            problem,
+            quantity,
+            side,
+            top,
+            cut,
+        )
         spread = spreads(problem, anchor)
         self.anchor, self.rivals = off_bounds(problem, anchor, spread), rival_starts(problem)
-        value = target.jets(anchor)[0]
-        gradient = np.nan_to_num(target.jets(self.anchor)[1])
+        value = quantity.jets(anchor)[0]
+        gradient = np.nan_to_num(quantity.jets(self.anchor)[1])
         self.origin, shift = side * value, np.nan_to_num(shift)
         guesses = abs(np.vecdot(gradient, shift)), np.vecdot(abs(gradient), spread)
         self.unit = np.select([each > 0 for each in guesses], guesses, 1e-3 * abs(value) + 1e-6)
@@ -64,8 +71,8 @@ class Walk:
         #: Whether every step so far, however short, has put data outside the support.
         self.is_walled = np.ones(len(side), bool)
         self.failures, self.was_inside = np.zeros(len(side)), np.zeros(len(side), bool)
-        self.edge, self.ends = target.edge(problem, side), np.full(len(side), np.nan)
-        if (k := target.position) is not None and (period := periods(problem.model).get(k)):
+        self.edge, self.ends = farthest(problem, quantity, side), np.full(len(side), np.nan)
+        if (k := quantity.position) is not None and (period := periods(problem.model).get(k)):
             self.edge = np.minimum(self.edge, self.origin + period / 2)
 
     def run(self) -> Floats:
@@ -82,7 +89,7 @@ class Walk:
         """Whether the quantity comes back from the other infinity, as a ratio does."""
         beyond = self.inner.theta + 1e-3 * (self.inner.theta - self.anchor)
         allowed = ((self.problem.lower <= beyond) & (beyond <= self.problem.upper)).all(axis=1)
-        is_back = self.side * self.target.jets(beyond)[0] < self.origin
+        is_back = self.side * self.quantity.jets(beyond)[0] < self.origin
         return (self.ends == np.inf) & allowed & is_back & (self.problem.jets(beyond)[0] > self.cut)
 
     def _depth(self, jobs: np.ndarray, loglik: Floats) -> Floats:
@@ -126,11 +133,11 @@ class Walk:
         give = 0.01 * np.maximum(asked, 0.01 * self.scale[jobs]) * self.scale[jobs]
         centre = aim + give * self.pull[jobs] * self.is_bracketed[jobs]
         starts = self._starts(jobs, problem, aim)
-        point = hold(problem, self.target, side * centre, give, starts, self.top[jobs])
+        point = hold(problem, self.quantity, side * centre, give, starts, self.top[jobs])
         # No climb is verified at a corner, such as that of |x| at 0.
         gone = side * point.value - self.origin[jobs]
         is_cornered = abs(point.value - np.round(point.value)) < 1e-10 * np.minimum(gone, 1)
-        is_cornered &= (point.loglik > self.cut[jobs]) & (self.target.position is None)
+        is_cornered &= (point.loglik > self.cut[jobs]) & (self.quantity.position is None)
         point = Point(point.theta, side * point.value, point.loglik, point.is_top | is_cornered)
         pull = (centre - point.value) / give
         self.pull[jobs] = np.where(point.is_top, pull, self.pull[jobs])
@@ -177,7 +184,7 @@ class Walk:
         lost = jobs[self.spikes[jobs] >= _MOST_SPIKES]
         self.failures[lost] = _MOST_FAILURES
         if self.problem.model.distribution.unbounded:
-            low, high = self.target.quantity.range
+            low, high = self.quantity.reading.range
             self.ends[lost] = np.minimum(self.edge[lost], np.where(self.side[lost] > 0, high, -low))
 
     def _note_edges(self, jobs: np.ndarray, is_level: np.ndarray, share: Floats) -> None:
@@ -192,7 +199,7 @@ class Walk:
         reached = np.where(edge == np.inf, is_far, is_close)
         self.ends[jobs[reached]] = edge[reached]
         # The range of any other quantity shows only in that no pull moves it further.
-        if self.target.position is None:
+        if self.quantity.position is None:
             whole, span = np.round(here), np.minimum(gone + unit, 1)
             is_rounded = abs(here - whole) < 1e-11 * abs(whole) * span + 1e-120 * span
             is_last = (is_level & (share < 1e-3)) | (is_rounded & (share < 0.5))
