@@ -11,6 +11,7 @@ from scipy import integrate, special, stats
 from likeliest.errors import ModelError
 from likeliest.families import FAMILIES
 from likeliest.inference.bound import crlb
+from likeliest.inference.bound_kernel import bound_kernel
 from likeliest.inference.information import expected_information
 from likeliest.inference.truth import truth
 
@@ -217,6 +218,35 @@ def test_factors_weights_and_certain_rows():
     expected = matrix.T * (weights * special.expit(eta) * special.expit(-eta)) @ matrix
     found = expected_information(true.model, true.theta, true.table, true.free, weights)
     assert found == close(expected)
+
+
+@pytest.mark.parametrize(
+    ("model", "at", "known"),
+    [
+        ("y ~ normal(a + b*t + c*t**2, s)", {"a": 1, "b": 2, "c": 0.1, "s": 3}, ["b"]),
+        ("y ~ normal(a*exp(-k*t), s*t)", {"a": 1, "k": 0.3, "s": 3}, []),
+        ("y ~ complex_normal(a*exp(1j*(w*t + p)), s)", {"a": 1, "w": 2, "p": 0.1, "s": 3}, []),
+        ("y ~ bernoulli(expit(a + b*t))", {"a": -1, "b": 0.5}, []),
+        ("y ~ poisson(t*exp(a + b*t))", {"a": -1, "b": 0.5}, []),
+        ("y ~ gev(a + b*t, s, k)", {"a": 1, "b": 2, "s": 3, "k": 0.2}, []),
+        ("y ~ gamma", {"shape": 2, "scale": 3}, []),
+    ],
+)
+def test_one_kernel_agrees_with_the_general_method(model, at, known):
+    for factor in (1, 1.5):  # nothing may be left over from the first values
+        values = {name: factor * value for name, value in at.items()}
+        true = truth(model, values, design={"t": np.linspace(0.5, 5, 37)}, known=known)
+        information, root, cov = bound_kernel(true.model, true.free.tobytes())(true)
+        expected = expected_information(true.model, true.theta, true.table, true.free)
+        assert information == pytest.approx(expected, rel=1e-12, abs=1e-12)
+        assert cov @ expected == pytest.approx(np.eye(len(cov)), abs=1e-9)
+        assert root @ root.T == pytest.approx(cov, rel=1e-12, abs=1e-12)
+
+
+@pytest.mark.parametrize("shape", ["k - 3", "log(k - 3)", "1/(k - 2)"])
+def test_an_argument_outside_its_range_is_named(shape):
+    with pytest.raises(ModelError, match="the argument `shape`"):
+        crlb(f"gamma({shape}, s)", {"k": 2, "s": 1}, n=10)
 
 
 def test_time_stamps_are_ill_conditioned_but_not_singular():

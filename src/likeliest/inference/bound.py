@@ -10,9 +10,10 @@ import numpy as np
 from ..errors import ModelError
 from ..formatting import number, printable, text_table
 from ..kernel import Floats
+from .bound_kernel import bound_kernel
 from .information import Information
 from .quantities import Given, compiled
-from .truth import Truth, truth
+from .truth import Truth, as_stated, check_rows
 
 
 def crlb(
@@ -27,14 +28,20 @@ def crlb(
     Parameters that are `known` are not estimated. A `ModelError` gives the reason where the
     model is not regular or the information is singular.
     """
-    return bound_at(truth(model, at, n, design, known))
+    return bound_at(as_stated(model, at, n, design, known))
 
 
 def bound_at(truth: Truth) -> "Bound":
-    information = Information(truth.model, truth.theta, truth.table, truth.free)
-    names, cov = tuple(information.names), information.inverse
+    kernel = bound_kernel(truth.model, truth.free.tobytes())
+    if kernel and (found := kernel(truth)) is not None:
+        names, information, root, cov = kernel.names, found[0], found[1], found[2]
+    else:
+        check_rows(truth.model, truth.theta, truth.table)
+        whole = Information(truth.model, truth.theta, truth.table, truth.free)
+        names, information = tuple(whole.names), whole.matrix
+        root, cov = whole.inverse_root, whole.inverse
     var = dict(zip(names, cov.diagonal().tolist(), strict=True))
-    return Bound(names, var, cov, information.matrix, truth, information.inverse_root)
+    return Bound(names, var, cov, information, truth, root)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -30,6 +30,7 @@ from ..expression import (
     log1p,
     pairs,
     sqrt,
+    substitute,
     where,
 )
 from ..families import Distribution, Family
@@ -67,6 +68,12 @@ class Channel(ABC):
 
     #: The formulas through which the unknown parameters act.
     formulas: list[Expr]
+    #: The root as a formula of the model's own, where it is one.
+    closed_root: Expr | None = None
+    #: Whether all rows share the root, and the score is known to have mean 0.
+    is_uniform = False
+    #: Whether the root depends on no parameter either.
+    is_constant = False
 
     @abstractmethod
     def root(self, values: Values, theta: Floats) -> tuple[Floats, Floats | None]:
@@ -120,6 +127,7 @@ class _Linear(_InSlots):
         slope = derivative(mean, slot)
         self._root = where(equal(slope, 0), 0, slope / sqrt(variance))
         self._skew = where(variance > 0, slope / variance * derivative(slope, slot), 0)
+        (self.closed_root,) = substitute([self._root], self.slots.formulas)
 
     def root(self, values: Values, theta: Floats) -> tuple[Floats, None]:
         return each_of([self._root], self.slots.fill(values, theta))[0].reshape(-1, 1, 1), None
@@ -163,6 +171,8 @@ class _Integrated(_InSlots):
             ends = replace(response, limit=limit).ends
             self._log_censored = log_within(self.distribution, *ends)
         self._shared_root = lru_cache(maxsize=64)(self._root_of_numbers)
+        self.is_uniform = self._is_family and not any(x.per_row for x in self.slots.formulas)
+        self.is_constant = not any(x.inputs for x in self.slots.formulas.values())
 
     @cached_property
     def _logs(self) -> list[Expr]:

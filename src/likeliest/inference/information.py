@@ -1,6 +1,6 @@
 """The expected information of a whole sample, and its inverse."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -68,6 +68,16 @@ class Structure:
 _structure = lru_cache(maxsize=256)(Structure)
 
 
+def structure_of(model: Model, free: Iterable[int]) -> Structure:
+    """Given the positions of the unknown parameters."""
+    return _structure(model, frozenset(model.parameters[k].leaf for k in free))
+
+
+def is_observable(model: Model) -> bool:
+    """Whether the model says how its rows come to be censored, if they do."""
+    return model.response.kind != "interval" and model.response.flag is None
+
+
 def _names(model: Model, formulas: list[Expr], unknown: frozenset[Expr]) -> list[str]:
     leaves = unknown & {leaf for formula in formulas for leaf in formula.inputs}
     return [each.name for each in model.parameters if each.leaf in leaves]
@@ -116,7 +126,7 @@ class Information:
     def __init__(
         self, model: Model, theta: Floats, table: Table, free: Free, weights: Floats | None = None
     ) -> None:
-        if model.response.kind == "interval" or model.response.flag is not None:
+        if not is_observable(model):
             raise ModelError(
                 "The expected information depends on how rows come to be censored, which this "
                 "response does not say. Censor at a known limit, as in `right(hours, at=500)`."
@@ -128,7 +138,7 @@ class Information:
             table, weights = table.take(np.flatnonzero(weights)), weights[weights != 0]
         self.model, self.theta, self.weights = model, theta, weights
         self.values, self.names = Values(model, table), [model.names[k] for k in self.free]
-        self.structure = _structure(model, frozenset(model.parameters[k].leaf for k in self.free))
+        self.structure = structure_of(model, self.free)
         self._check_regular()
         places = [self._place(leaf) for leaf in self.structure.leaves]
         total = np.zeros((len(theta), len(theta)))

@@ -47,15 +47,30 @@ def truth(
     design: Any = None,
     known: Iterable[str] | None = (),
 ) -> Truth:
+    stated = as_stated(text, at, n, design, known)
+    check_rows(stated.model, stated.theta, stated.table)
+    return stated
+
+
+def as_stated(
+    text: str, at: Mapping[str, float], n: int | None, design: Any, known: Iterable[str] | None
+) -> Truth:
+    """The same, with its rows yet to be checked."""
     model, table, unobserved = _on_design(text, n, design)
-    known = [known] if isinstance(known, str) else [] if known is None else list(known)
-    references = model.reference_levels(known) if model.factors else []
+    known = (known,) if isinstance(known, str) else () if known is None else tuple(map(str, known))
+    free, references = _estimated(model, known)
+    return Truth(model, _true_values(model, at, references), table, free, unobserved)
+
+
+@lru_cache(maxsize=256)
+def _estimated(model: Model, known: tuple[str, ...]) -> tuple[np.ndarray, list[str]]:
+    """A flag for each parameter, and the reference levels."""
     free = np.ones(len(model.names), bool)
+    references = model.reference_levels(known) if model.factors else []
     for name in [*known, *references]:
         free[model.position(name, "`known`")] = False
-    theta = _true_values(model, at, references)
-    check_rows(model, theta, table)
-    return Truth(model, theta, table, free, unobserved)
+    free.flags.writeable = False
+    return free, references
 
 
 def whole_number(value: Any, name: str, most: int) -> int:
@@ -70,28 +85,37 @@ def _on_design(text: str, n: int | None, design: Any) -> tuple[Model, Table, tup
     if not isinstance(text, str):
         raise ModelError(f'A model is text, such as "weibull", not {type(text).__name__}.')
     table = _rows(n, design)
-    if statement(text).response is None:
-        text = text if design is None else f"{_free_name(text, table)} ~ {text}"
-    needed = response_names(text) if statement(text).response else [DEFAULT_RESPONSE]
-    unobserved = tuple(name for name in needed if table.resolve(name) is None)
-
-    def with_blanks(blank: complex) -> Table:
-        one = np.array([blank])
-        blanks = np.ndarray(table.rows, one.dtype, one, strides=(0,))
-        if design is None:
-            bare = statement(text).response is None
-            return Table(dict.fromkeys(unobserved, blanks), table.rows, bare)
-        whole = table
-        for name in unobserved:
-            whole = whole.with_column(name, blanks)
-        return whole
-
-    model = model_for(text, whole := with_blanks(math.nan))
+    text, unobserved = _completed(text, table.names)
+    model = model_for(text, whole := _with_blanks(text, table, unobserved, float))
     if model.noise and model.noise.is_complex:
-        model = model_for(text, whole := with_blanks(complex(math.nan)))
+        model = model_for(text, whole := _with_blanks(text, table, unobserved, complex))
     if lacking := [name for name in unobserved if name in _design_columns(model)]:
         raise DataError(f"The model reads {listing(lacking)}. Give that in `design`.")
     return model, whole, unobserved
+
+
+@lru_cache(maxsize=256)
+def _completed(text: str, names: tuple[str, ...]) -> tuple[str, tuple[str, ...]]:
+    """The text as it reads on a design with these columns, and the response's that it lacks."""
+    design = Table(dict.fromkeys(names, np.empty(0)), 0)
+    if names and statement(text).response is None:
+        text = f"{_free_name(text, design)} ~ {text}"
+    needed = response_names(text) if statement(text).response else [DEFAULT_RESPONSE]
+    return text, tuple(name for name in needed if design.resolve(name) is None)
+
+
+def _with_blanks(text: str, design: Table, names: tuple[str, ...], kind: type) -> Table:
+    blanks = _blanks(design.rows, kind)
+    if not design.names:
+        return Table(dict.fromkeys(names, blanks), design.rows, statement(text).response is None)
+    for name in names:
+        design = design.with_column(name, blanks)
+    return design
+
+
+@lru_cache(maxsize=16)
+def _blanks(rows: int, kind: type) -> np.ndarray:
+    return np.broadcast_to(kind(math.nan), rows)
 
 
 def _rows(n: int | None, design: Any) -> Table:
@@ -136,15 +160,17 @@ def _design_columns(model: Model) -> list[str]:
 def _true_values(model: Model, at: Mapping[str, float], references: list[str]) -> Floats:
     if not hasattr(at, "items"):
         raise ModelError(f"`at` is a dict with a value for each of {listing(model.names)}.")
-    given = dict.fromkeys(references, 0.0) | dict(at.items())
-    for name in given.keys() - model.names:
-        model.position(name, "`at`")
-    if missing := [name for name in model.names if name not in given]:
+    given = dict.fromkeys(references, 0.0)
+    given.update(at.items())
+    if given.keys() != set(model.names):
+        for name in given.keys() - model.names:
+            model.position(name, "`at`")
+        missing = [name for name in model.names if name not in given]
         hint = model.near_misses() or " If that is a covariate, give it in `design`."
         raise ModelError(f"`at` needs a value for {listing(missing)}.{hint}")
     for parameter in model.parameters:
         value = given[parameter.name]
-        is_number = isinstance(value, float | int | Real)
+        is_number = isinstance(value, (float, int, Real))
         if not is_number or not parameter.allows(value) or math.isinf(value):
             shown, needed = (value, parameter.range) if is_number else (repr(value), "a number")
             raise ModelError(f"`at` has `{parameter.name}` = {shown}, but it must be {needed}.")
@@ -188,6 +214,11 @@ def _rules(model: Model) -> tuple[Expr, list[_Rule]]:
     for holds, _, _ in rules:
         every &= holds
     return every, rules
+
+
+def has_distribution(model: Model) -> Expr:
+    """Whether a row passes `check_rows`."""
+    return _rules(model)[0]
 
 
 def check_rows(model: Model, theta: Floats, table: Table) -> None:
