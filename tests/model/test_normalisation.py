@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+import likeliest as lk
 from likeliest.data import as_table
 from likeliest.errors import ModelError
-from likeliest.model import model_for
+from likeliest.model import Values, model_for
+from likeliest.model.fixed_rule import fixed_rule
 from likeliest.model.normalisation import check_normalised
 
 
@@ -43,3 +45,33 @@ def test_distant_peaks_are_refused_only_where_the_cdf_is_needed():
     check("right(x, at=9) ~ mass(x*log(m) - m - loggamma(x + 1))", [4], [2, 9])
     with pytest.raises(ModelError, match="several peaks"):
         check(f"right(x, at=29) ~ {peaks}", [30], [-30, 29])
+
+
+@pytest.mark.parametrize(
+    ("shape", "data"),
+    [
+        ("density({}-((x - 1e6)/k)**2/2 - log(k*sqrt(2*pi)))", [1e6 + 1, 1e6 - 2]),
+        ("density({}-abs(x)/k - log(2*k))", [1, -2]),
+        ("density({}-log(pi*k*(1 + (x/k)**2)))", [9, -2]),
+        ("density({}log(k) - k*(x - 3)); x > 3", [3.5, 4]),
+        ("density({}log(k) + k*x); x < 0", [-1, -0.1]),
+        ("density({}log(k) + (k - 1)*log(x)); 0 < x < 1", [0.5, 0.9]),
+        ("mass({}x*log(k) - k - loggamma(x + 1))", [1, 4]),
+        ("y ~ density({}log(k*t) - k*t*y); y > 0", {"y": [1, 0.1], "t": [1, 9]}),
+    ],
+)
+def test_passing_at_one_value_excuses_no_other(shape, data):
+    text, table = shape.format("log(1.001)*(k > 2) + "), as_table(data)
+    check(text, [1], data)
+    model = model_for(text, table)
+    rule = fixed_rule(model, model.distribution)
+    assert rule.finds_one(Values(model, table), np.array([2.0]), [0, 1], 5e-5)
+    with pytest.raises(ModelError, match=r"to 1\.001"):
+        check(text, [3], data)
+
+
+def test_a_far_peak_counts_however_often_it_is_asked():
+    far = "density(log(exp(-(x/s)**2/2)/s + exp(-(x - 1e4)**2/2)) - log(sqrt(2*pi)))"
+    for _ in range(2):
+        with pytest.raises(ModelError, match="integrates to 2"):
+            lk.fit(far, [-1, 0.5, 1])

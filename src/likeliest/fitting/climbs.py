@@ -72,10 +72,10 @@ class Climbs:
         """Take over the other's ends where they are higher. Among equal maxima, ours stands."""
         own = np.arange(len(self.table)) if samples is None else np.asarray(samples)
         higher = other.loglik - 0.01 * margin(other.loglik) > self.loglik[own]
-        for name in ("theta", "covariance", "loglik"):
+        for name in ("theta", "covariance", "loglik") if np.count_nonzero(higher) else ():
             getattr(self, name)[own[higher]] = getattr(other, name)[higher]
         higher = other.stray_loglik > self.stray_loglik[own]
-        for name in ("stray", "stray_ending", "stray_loglik"):
+        for name in ("stray", "stray_ending", "stray_loglik") if np.count_nonzero(higher) else ():
             getattr(self, name)[own[higher]] = getattr(other, name)[higher]
 
 

@@ -41,7 +41,11 @@ def solve_one(problem: Problem) -> Solution:
 def checked(solutions: Solutions) -> Solutions:
     """A user's density must add up to 1 at the estimate; with none, that may be why."""
     problem = solutions.problem
-    if problem.model.is_custom and len(sound := np.flatnonzero(problem.survey[:, -1] == 0)):
+    if not problem.model.is_custom:
+        return solutions
+    if problem.rows.length == problem.table.rows and solutions.loglik[0] > -np.inf:
+        check_normalised(problem.model, solutions.theta[0], problem.table)
+    elif len(sound := np.flatnonzero(problem.survey[:, -1] == 0)):
         sample = max(sound[:100], key=lambda k: np.isfinite(solutions.loglik[k]))
         alone, theta = problem.alone(sample), solutions.theta[sample]
         if not np.isfinite(solutions.loglik[sample]):

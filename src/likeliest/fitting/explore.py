@@ -82,8 +82,12 @@ def _from_the_users_start(problem: Problem) -> Climbs:
 
 def _search(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Climbs:
     for samples, starts, held in _further_rounds(problem, climbs, unknown):
-        climbs.absorb(ascend(problem.select(samples), starts, held, steps=200), samples)
+        climbs.absorb(ascend(_part(problem, samples), starts, held, steps=200), samples)
     return climbs
+
+
+def _part(problem: Problem, samples: np.ndarray) -> Problem:
+    return problem if len(samples) == problem.count else problem.select(samples)
 
 
 def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Iterator[_Round]:
@@ -115,7 +119,7 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
         if not len(samples := everyone[idle < patience]):
             return
         before = climbs.loglik[samples]
-        starts = scattered_starts(problem.select(samples), drawn, round_number)
+        starts = scattered_starts(_part(problem, samples), drawn, round_number)
         yield _Round(samples, starts, None if model.is_custom else drawn)
         after = climbs.loglik[samples]
         no_better = (after > -np.inf) & (after <= before + margin(after))

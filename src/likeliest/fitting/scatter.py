@@ -1,5 +1,7 @@
 """Starts for parameters that nothing is known about, at the magnitudes that the data suggest."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..kernel import Floats
@@ -11,16 +13,23 @@ ROUND = 8
 
 def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int) -> Floats:
     """Each sample's first start, with the flagged parameters drawn anew from a fixed seed."""
-    rng = np.random.default_rng(round_number)
-    menu, shape = _magnitudes(problem), (ROUND, problem.likelihood.width)
-    values = menu[:, rng.integers(menu.shape[1], size=shape)]
-    values = values * np.where(rng.random(shape) < 0.3, 1, np.exp(rng.normal(size=shape)))
-    signs, shares = np.where(rng.random(shape) < 0.3, -1, 1), rng.uniform(0.02, 0.98, shape)
+    menu = _magnitudes(problem)
+    picks, factors, signs, shares = _draws(round_number, problem.likelihood.width, menu.shape[1])
+    values = menu.take(picks, axis=1) * factors
     lower, upper = problem.lower[:, None], problem.upper[:, None]
     with np.errstate(invalid="ignore"):
         within, sizes = lower + shares * (upper - lower), abs(values)
         drawn = _by_bounds(problem, within, lower + sizes, upper - sizes, signs * values)
     return np.where(parameters, drawn, problem.starts[:, :1])
+
+
+@lru_cache(maxsize=256)
+def _draws(round_number: int, width: int, choices: int) -> tuple[np.ndarray, ...]:
+    rng, shape = np.random.default_rng(round_number), (ROUND, width)
+    picks = rng.integers(choices, size=shape)
+    factors = np.where(rng.random(shape) < 0.3, 1, np.exp(rng.normal(size=shape)))
+    signs = np.where(rng.random(shape) < 0.3, -1.0, 1.0)
+    return picks, factors, signs, rng.uniform(0.02, 0.98, shape)
 
 
 def perturbed_starts(problem: Problem) -> Floats:
@@ -43,7 +52,7 @@ def _by_bounds(
 ) -> Floats:
     """For each parameter, the values that suit the bounds which it has."""
     lower, upper = np.isfinite(problem.lower[:, None]), np.isfinite(problem.upper[:, None])
-    return np.select([lower & upper, lower, upper], [both, above, below], neither)
+    return np.where(lower, np.where(upper, both, above), np.where(upper, below, neither))
 
 
 def _magnitudes(problem: Problem) -> Floats:

@@ -29,6 +29,9 @@ class Custom(Distribution):
 
         nodes = walk(formulas, lambda expr: () if is_argument(expr) else expr.args)
         self._values = list(filter(is_argument, nodes))
+        self._arguments = [
+            Argument(f"part {k}", x, Domain()) for k, x in enumerate(self._values, 1)
+        ]
 
     @property
     def support(self) -> Support:
@@ -36,7 +39,7 @@ class Custom(Distribution):
 
     @property
     def arguments(self) -> list[Argument]:
-        return [Argument(f"part {k + 1}", value, Domain()) for k, value in enumerate(self._values)]
+        return self._arguments
 
     def map(self, change: Callable[[Expr], Expr]) -> Self:
         changed = substitute(self._formulas, {value: change(value) for value in self._values})

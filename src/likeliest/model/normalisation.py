@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
+from weakref import WeakSet
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..expression import Expr, exp
 from ..families import Distribution
 from ..kernel import Floats, evaluate
 from .custom import Custom
+from .fixed_rule import fixed_rule
 from .integration import ACCURACY, Pieces, X, expected_products
 from .model import Model
 from .template import Filling, compute, distinct, take, template
@@ -20,6 +22,9 @@ from .wrappers import Truncated, layers
 _ROWS = 5
 #: Lets through a constant that was typed to five digits.
 _TOLERANCE = 5 * ACCURACY
+#: Those that an adaptive integral has found to add up to 1, with no far peak that a fixed rule
+#: would miss. At other values of their parameters, such a rule may vouch for them.
+_shown: WeakSet[Custom] = WeakSet()
 
 
 def customs(distribution: Distribution) -> list[Custom]:
@@ -31,10 +36,15 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
 
     If the likelihood needs its CDF, that is checked too.
     """
+    values = Values(model, table)
+    rows = [k * (table.rows - 1) // (_ROWS - 1) for k in range(_ROWS)]
     for custom in customs(model.distribution):
-        values, rows = Values(model, table), np.linspace(0, table.rows - 1, _ROWS).astype(int)
+        if custom in _shown and fixed_rule(model, custom).finds_one(
+            values, theta, rows, _TOLERANCE
+        ):
+            continue
         distribution, slots = template(custom)
-        filling, count, _ = distinct(take(slots.fill(values, theta), rows))
+        filling, count, _ = distinct(take(slots.fill(values, theta), np.array(rows)))
         totals = expected_products(distribution, filling, count)[:, 0, 0]
         if not (abs(totals - 1) < _TOLERANCE).all():  # the data may show where the rest is
             hints = _landmarks_of_data(values, theta)
@@ -43,6 +53,8 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
         windows = (each for each in layers(model.distribution) if isinstance(each, Truncated))
         if model.response.kind != "exact" or any(custom in layers(each) for each in windows):
             check_tails(distribution, take(filling, np.zeros(1, int)))
+        else:
+            _shown.add(custom)
 
 
 def cumulative(custom: Distribution, filling: Filling) -> tuple[Floats, Floats]:
