@@ -1,5 +1,6 @@
 """Whole processes, from a file to an answer, against scripts that do the same."""
 
+import compileall
 import json
 import os
 import subprocess
@@ -9,12 +10,16 @@ from pathlib import Path
 
 import polars as pl
 
+import likeliest as lk
+
 from .batches import CENSORED, fleet
 from .models import lifetimes
 from .questions import CENSORED as CUT_AT_3
 from .questions import VARIANCE_IS_MEAN, as_good_as_five
 from .racing import Race, same_maximum, within
 
+# An installed package has its bytecode, as the peers do. A checkout may not.
+compileall.compile_dir(Path(lk.__file__).parent, quiet=1)
 SCRATCH = tempfile.TemporaryDirectory()
 #: How a script reads the file, as `x` or as `table`.
 READERS = {
