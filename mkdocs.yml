@@ -42,7 +42,7 @@ markdown_extensions:
   - pymdownx.superfences
   - toc: { permalink: true }
 
-hooks: [scripts/typeset.py]
+hooks: [scripts/families_page.py, scripts/typeset.py]
 
 plugins:
   - search

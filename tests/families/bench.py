@@ -5,14 +5,16 @@ from functools import cache
 
 import numpy as np
 import pytest
-from families.textbook import DENSITIES
 
 from likeliest.expression import NAN, column, jet, pairs
 from likeliest.families import FAMILIES
+from likeliest.families.noise import GaussianNoise
 from likeliest.kernel.program import evaluate
 
 X, P, Q = column("x"), column("p"), column("q")
-every_family = pytest.mark.parametrize("name", DENSITIES)
+#: The families of independent real values.
+NAMES = [name for name, kind in FAMILIES.items() if not issubclass(kind, GaussianNoise)]
+every_family = pytest.mark.parametrize("name", NAMES)
 
 
 def generator(name):

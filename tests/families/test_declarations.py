@@ -2,14 +2,14 @@
 
 import numpy as np
 import pytest
-from families.bench import Bench, P, Q, X, every_family, generator, typical
+from families.bench import NAMES, Bench, P, Q, X, every_family, generator, typical
 from families.textbook import DENSITIES
 from numpy.testing import assert_allclose
 
 from likeliest.expression import ONE, column, exp, lift
 from likeliest.families import FAMILIES, Sample
 
-EDGES = [(name, k) for name in DENSITIES for k in range(len(Bench(name).family.edges()))]
+EDGES = [(name, k) for name in NAMES for k in range(len(Bench(name).family.edges()))]
 
 
 def samples(name):
@@ -101,7 +101,8 @@ def test_roles_follow_a_change_of_units_and_of_origin(name):
             moved = bench.evaluate(list(changed.values), values)
             log_pdf = bench.logs(moved, factor * x + offset)[0] + np.log(factor)
             assert_allclose(log_pdf, bench.logs(values, x)[0], atol=1e-9)
-    assert family.rescaled(2) is not None or family.discrete or name in ("beta", "von_mises")
+    if name in DENSITIES and not family.discrete:
+        assert family.rescaled(2) is not None or name in ("beta", "von_mises")
 
 
 @pytest.mark.parametrize(

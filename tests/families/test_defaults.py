@@ -7,7 +7,7 @@ import mpmath
 import numpy as np
 import pytest
 from families.bench import Bench, P, Q, X, typical
-from families.textbook import exact_density
+from families.exact import exact_density
 from numpy.testing import assert_allclose
 
 from likeliest.expression import INFINITY, MINUS_INFINITY, ZERO, column, jet, lift, symbol

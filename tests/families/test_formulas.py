@@ -4,8 +4,10 @@ from functools import partial
 
 import mpmath
 import numpy as np
+import pytest
 from families.bench import Bench, every_family, generator, typical
-from families.textbook import DENSITIES, EXTREMES, exact_density
+from families.exact import declared_density, exact_density
+from families.textbook import DENSITIES, EXTREMES
 from numpy.testing import assert_allclose
 from scipy import stats
 
@@ -33,9 +35,17 @@ def far_points(bench, values):
     return x[keep], (np.arange(len(x)) < len(SMALL))[keep]
 
 
-def test_every_family_has_a_density_to_compare_with_and_a_description():
-    assert set(FAMILIES) - {"ar1_normal", "complex_normal"} == set(DENSITIES)
-    assert all(FAMILIES[name].__doc__ and FAMILIES[name].in_r for name in DENSITIES)
+def test_every_family_has_a_description():
+    assert all(kind.__doc__ for kind in FAMILIES.values())
+
+
+@pytest.mark.parametrize("name", DENSITIES)
+@mpmath.workdps(40)
+def test_a_declaration_read_in_mpmath_is_the_books_density(name):
+    for values in typical(name, 2):
+        for x in Bench(name).quantile(values, LEVELS):
+            declared = declared_density(name)(*map(mpmath.mpf, (x, *values)))
+            assert abs(declared / exact_density(name, values, x) - 1) < 1e-12
 
 
 @every_family
@@ -193,7 +203,7 @@ def test_derivatives_of_the_density_against_mpmath(name):
                 exact = list(map(mpmath.mpf, values))
                 for k, step in moves:
                     exact[bench.free[k]] += step
-                return mpmath.log(DENSITIES[name](mpmath.mpf(x), *exact))
+                return mpmath.log(exact_density(name, exact, x))
 
             size = range(len(bench.free))
             gradient = np.array([(moved((i, h)) - moved((i, -h))) / (2 * h) for i in size], float)

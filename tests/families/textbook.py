@@ -1,4 +1,7 @@
-"""Each family's density as books give it, for mpmath. They share no code with the package."""
+"""Densities as books give them, for mpmath. They share no code with the package.
+
+A family needs no entry here to be tested: see `exact.py`.
+"""
 
 from functools import cache
 
@@ -139,7 +142,3 @@ EXTREMES = {
     "geometric": [(1e-10,)],
     "negative_binomial": [(5, 1e8), (3, 0.01), (1e9, 50)],
 }
-
-
-def exact_density(name, values, x):
-    return DENSITIES[name](mpf(x), *map(mpf, values))
