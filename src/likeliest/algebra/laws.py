@@ -120,7 +120,7 @@ def _tidy(formula: Formula) -> Formula:
     forms = [formula, formula.replace(sp.log, factored)]
     # In a density every factor under a logarithm is positive, unless factoring moved a sign.
     opened = [sp.expand_log(each, force=True).replace(sp.log, of_size) for each in forms]
-    return shortest(*(_collected(each) for each in opened if not each.has(sp.I)))
+    return shortest(*map(_collected, [each for each in opened if not each.has(sp.I)] or forms))
 
 
 def _collected(formula: Formula) -> Formula:

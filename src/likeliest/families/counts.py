@@ -57,7 +57,7 @@ class Bernoulli(Family):
     """1 with probability `p`, and otherwise 0."""
 
     p = probability()
-    discrete = True
+    discrete = linear_score = True
     support = _up_to(1)
     in_r = "dbinom(x, 1, p)"
 
@@ -90,7 +90,7 @@ class Binomial(Family):
 
     n = _trials()
     p = probability()
-    discrete = True
+    discrete = linear_score = True
     in_r = "dbinom(x, n, p)"
 
     @property
@@ -210,7 +210,7 @@ class Poisson(Family):
     """The number of independent events, `rate` of them on average."""
 
     rate = Domain(0, typical=(0.3, 100), closed=True)
-    discrete = True
+    discrete = linear_score = True
     support = FROM_ZERO
     in_r = "dpois(x, rate)"
 
@@ -240,7 +240,7 @@ class Geometric(Family):
     """The number of trials up to and including the first success: 1, 2, ..."""
 
     p = probability()
-    discrete = True
+    discrete = linear_score = True
     support = Support(1, includes_low=True)
     in_r = "dgeom(x - 1, p)"
 

@@ -21,6 +21,8 @@ class Family(Distribution):
     domains: ClassVar[dict[str, Domain]]
     #: How R writes it, for the manual.
     in_r: ClassVar[str] = ""
+    #: True if one parameter is estimated and its score is linear in x. Bounds then need no sums.
+    linear_score: ClassVar[bool] = False
 
     def __init_subclass__(cls, listed: bool = True) -> None:
         cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()

@@ -92,10 +92,8 @@ def channels(model: Model, moves: Moves) -> list[Channel]:
     if noise:
         parts = [Normal(mean, noise.values[1] / math.sqrt(2)) for mean in noise.means()]
         return [_Integrated(part, response, moves) for part in parts]
-    if isinstance(distribution, Family) and distribution.discrete and response.kind == "exact":
-        estimated = [each for each in distribution.arguments if not each.domain.given]
-        if len(estimated) == 1:
-            return [_Linear(distribution, moves)]
+    if isinstance(distribution, Family) and distribution.linear_score and response.kind == "exact":
+        return [_Linear(distribution, moves)]
     return [_Integrated(distribution, response, moves)]
 
 
