@@ -58,7 +58,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     ("source", "old", "new", "expected"),
     [
         ("expression/elementary.py", "(1 + q) * POWER_OF_TWO(k))", "(2 + q) * POWER_OF_TWO(k))", 6),
-        ("kernel/generate.py", "TOTAL: 0.0", "TOTAL: 1.0", 16),
+        ("kernel/reductions.py", "TOTAL: 0.0", "TOTAL: 1.0", 11),
     ],
 )
 def test_an_edited_source_never_gets_a_stale_kernel(tmp_path, source, old, new, expected):

@@ -48,7 +48,7 @@ class Derivative:
         if op is tree.WHERE:
             return where(args[0], d[args[1]], d[args[2]])
         if op is tree.TOTAL:
-            return total(d[args[0]])
+            return total(d[args[0]], *args[1:])
         if op is LOG:
             return self._of_log(args[0])
         if op is LOOP:
@@ -111,12 +111,12 @@ def product(a: Expr, b: Expr) -> Expr:
     return (shared_a * shared_b) * (rest_a * rest_b)
 
 
-def total(expr: Expr) -> Expr:
-    """The sum over the rows."""
+def total(expr: Expr, among: Expr = ONE) -> Expr:
+    """The sum over the rows, or over those that meet a condition. The others cost no work."""
     if expr is ZERO:
         return ZERO
     shared, rest = _split(expr)
-    return shared * tree.TOTAL(rest)
+    return shared * (tree.TOTAL(rest) if among is ONE else tree.TOTAL(rest, among))
 
 
 def derivative(expr: Expr, variable: Expr) -> Expr:

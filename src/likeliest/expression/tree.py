@@ -255,7 +255,7 @@ frozen = Op("frozen", body=lambda x: x, partials=lambda *_: [0], fold=float)
 def walk(
     roots: Iterable[Expr],
     children: Callable[[Expr], Sequence[Expr]] = lambda expr: expr.args,
-    skip: Container[Expr] = (),
+    skip: Container[Any] = (),
 ) -> list[Expr]:
     """Every node once, each after its children. Iterative, since a long sum is a deep graph."""
     order, seen = [], set()

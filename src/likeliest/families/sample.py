@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ..expression import ONE, ZERO, Expr, log, sqrt, total, where
-from ..expression.tree import LARGEST, NEGATE, SMALLEST
+from ..expression.tree import CONDITIONS, LARGEST, NEGATE, SMALLEST
 
 
 @dataclass(frozen=True)
@@ -13,14 +13,23 @@ class Sample:
 
     weight: Expr = ONE
 
-    def total(self, x: Expr) -> Expr:
+    @property
+    def _is_subset(self) -> bool:
+        return self.weight.op in CONDITIONS
+
+    @property
+    def counts(self) -> Expr:
+        """Whether a row has any weight."""
+        return self.weight if self._is_subset else self.weight > 0
+
+    def total(self, x: Expr, among: Expr = ONE) -> Expr:
         if self.weight is ONE:
-            return total(x)
+            return total(x, among)
         if not x.per_row:
-            return x * total(self.weight)
+            return x * total(self.weight, among)
         if x.op is NEGATE:
-            return -self.total(x.args[0])
-        return total(where(self.weight > 0, self.weight * x, ZERO))
+            return -self.total(x.args[0], among)
+        return total(where(self.counts, x if self._is_subset else self.weight * x, ZERO), among)
 
     @property
     def size(self) -> Expr:
@@ -52,10 +61,11 @@ class Sample:
         return self.mean(sqrt(sqrt(abs(distance)))) ** 4
 
     def minimum(self, x: Expr) -> Expr:
-        return SMALLEST(where(self.weight > 0, x, math.inf))
+        return SMALLEST(where(self.counts, x, math.inf))
 
     def maximum(self, x: Expr) -> Expr:
-        return LARGEST(where(self.weight > 0, x, -math.inf))
+        return LARGEST(where(self.counts, x, -math.inf))
 
     def weighted(self, factor: Expr) -> "Sample":
-        return Sample(self.weight * factor)
+        are_subsets = self._is_subset and factor.op in CONDITIONS
+        return Sample(self.weight & factor if are_subsets else self.weight * factor)

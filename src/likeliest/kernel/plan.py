@@ -1,11 +1,35 @@
 """The order of work in a kernel: which reductions run in which pass over the rows."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
-from ..expression import Expr, walk
+from ..expression import ONE, Expr, log1p, walk
 from ..expression.build import loop_parts
-from ..expression.tree import COLUMN, FINAL, LOOP, NUMBER, REDUCTIONS, SYMBOL
+from ..expression.elementary import LOG
+from ..expression.tree import COLUMN, FINAL, LOOP, NUMBER, RARELY, REDUCTIONS, SYMBOL, TOTAL
+
+#: A steady formula of fewer operations than this is quicker to compute than to keep.
+_WORTH_KEEPING = 15
+
+
+class Sweep(NamedTuple):
+    """The reductions of a stage that go over the same rows."""
+
+    among: Expr
+    reductions: list[Expr]
+    #: Those of them that sum a logarithm which nothing else needs.
+    logarithms: list[Expr]
+    #: What a row gives to each reduction. For one of `logarithms`, it is the argument.
+    terms: list[Expr]
+    #: The columns of which it needs a copy, without the other rows.
+    copied: list[Expr]
+    #: The costly parts of the terms that stay the same from call to call.
+    kept: list[Expr]
+
+    @property
+    def width(self) -> int:
+        return len(self.copied) + len(self.kept)
 
 
 class Plan:
@@ -13,12 +37,15 @@ class Plan:
 
     A kernel reads `registers`: the symbols, then the reductions of each stage in turn. The
     model's own numbers are `constants` that it reads at run time, so models that differ only
-    in a number share their machine code.
+    in a number share their machine code. If it is told which symbols are `moving`, all else
+    is steady: the same in every call that is given the same memo.
     """
 
     def __init__(
-        self, outputs: Sequence[Expr], symbols: Sequence[Expr], columns: Sequence[Expr]
-    ) -> None:
+        self, outputs: Sequence[Expr], symbols: Sequence[Expr], columns: Sequence[Expr],
+        moving: Sequence[Expr] = (),
+    ) -> None:  # fmt: skip
+        self._moving = frozenset(moving)
         self.outputs, self.symbols, self.columns = list(outputs), list(symbols), list(columns)
         self.constants = [
             expr for expr in walk(outputs) if expr.op is NUMBER and expr.value not in _COMMON
@@ -38,6 +65,45 @@ class Plan:
             proceed, updates = self.loops[expr.value[0]]
             return [proceed, *(part for update in updates.values() for part in update)]
         return _written_out(expr)
+
+    def read_by(self, roots: Sequence[Expr], kept: Container[Expr] = ()) -> list[Expr]:
+        """The columns and the `kept` formulas from which the roots are computed."""
+        nodes = walk(roots, lambda x: self.children(x) if x.per_row and x not in kept else ())
+        return [expr for expr in nodes if expr.op is COLUMN or expr in kept]
+
+    def sweeps(self, stage: Sequence[Expr]) -> list[Sweep]:
+        by_rows: dict[Expr, list[Expr]] = {}
+        for each in stage:
+            by_rows.setdefault(each.args[1] if each.args[1:] else ONE, []).append(each)
+        return [self._sweep(among, reductions) for among, reductions in by_rows.items()]
+
+    def _sweep(self, among: Expr, reductions: list[Expr]) -> Sweep:
+        inner = [part for each in reductions for part in self.children(each.args[0])]
+        needed = {*self._by_row(inner), *(x.args[0] for x in reductions if x.op is not TOTAL)}
+        logarithms = [
+            each
+            for each in reductions
+            if each.args[0].op in (LOG, log1p) and each.args[0] not in needed
+        ]
+        terms = [x.args[0].args[0] if x in logarithms else x.args[0] for x in reductions]
+        copied = [] if among is ONE else self.read_by(terms)
+        return Sweep(among, reductions, logarithms, terms, copied, self._kept(terms))
+
+    def _kept(self, terms: Sequence[Expr]) -> list[Expr]:
+        def is_steady(expr: Expr) -> bool:
+            return not expr.locals and self._moving.isdisjoint(expr.inputs)
+
+        def always_needed(expr: Expr) -> Sequence[Expr]:
+            if is_steady(expr) or not expr.per_row:
+                return ()
+            return expr.args[::2] if expr.op is RARELY else self.children(expr)
+
+        steady = filter(is_steady, walk(terms, always_needed) if self._moving else ())
+        return [expr for expr in steady if len(self._by_row([expr])) > _WORTH_KEEPING]
+
+    def _by_row(self, roots: Sequence[Expr]) -> list[Expr]:
+        nodes = walk(roots, lambda expr: self.children(expr) if expr.per_row else ())
+        return [expr for expr in nodes if expr.per_row]
 
     def _stages(self) -> list[list[Expr]]:
         depth: dict[Expr, int] = {}
@@ -68,6 +134,7 @@ class Plan:
             else:
                 detail = expr.value if expr.op is NUMBER or expr.op is FINAL else None
             lines.append((expr.op.name, detail, [place[child] for child in _written_out(expr)]))
+        lines.append([each in self._moving for each in self.symbols])
         lines.append([place[output] for output in self.outputs])
         return hashlib.sha256(repr(lines).encode()).hexdigest()
 

@@ -15,8 +15,8 @@ from .plan import Plan
 Floats = NDArray[np.float64]
 _POINTER, _WHOLE = ctypes.c_void_p, ctypes.c_int64
 _read_pointer, _HEADER = _POINTER.from_address, object.__basicsize__
-#: (context, inputs, columns, first row, row after the last, out). The call releases the GIL.
-KERNEL = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _WHOLE, _WHOLE, _POINTER)
+#: (context, inputs, columns, first row, row after the last, out, memo). The call releases the GIL.
+KERNEL = ctypes.CFUNCTYPE(None, _POINTER, _POINTER, _POINTER, _WHOLE, _WHOLE, _POINTER, _POINTER)
 
 
 def address(array: np.ndarray) -> int:
@@ -40,9 +40,10 @@ class Program:
     """Formulas of symbols and columns, compiled. See `generate` for its functions."""
 
     def __init__(
-        self, outputs: Sequence[Expr], symbols: Sequence[Expr], columns: Sequence[Expr]
-    ) -> None:
-        self.plan = plan = Plan(outputs, symbols, columns)
+        self, outputs: Sequence[Expr], symbols: Sequence[Expr], columns: Sequence[Expr],
+        moving: Sequence[Expr] = (),
+    ) -> None:  # fmt: skip
+        self.plan = plan = Plan(outputs, symbols, columns, moving)
         self.inputs, self.outputs = len(symbols), len(outputs)
         self.per_row = any(output.per_row for output in outputs)
         self._constants = np.array([constant.value for constant in plan.constants], float)
@@ -72,7 +73,7 @@ class Program:
         assert all(each.shape == (rows,) for each in columns)
         out = np.empty((self.outputs, rows) if self.per_row else self.outputs)
         table = pointers([*columns, *out] if self.per_row else columns)
-        self._whole(self.context, address(symbols), table, 0, rows, address(out))
+        self._whole(self.context, address(symbols), table, 0, rows, address(out), None)
         return out
 
 

@@ -3,23 +3,38 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from ..expression import ONE, ZERO, Expr, add_up, jet, substitute, symbol, total, walk, where
-from ..expression.tree import COLUMN, REDUCTIONS
+from ..expression import (
+    ONE,
+    ZERO,
+    Expr,
+    add_up,
+    jet,
+    log,
+    sqrt,
+    substitute,
+    symbol,
+    total,
+    walk,
+    where,
+)
+from ..expression.elementary import LOG
+from ..expression.tree import COLUMN, DIVIDE, REDUCTIONS
 from ..families import Sample, Start
 from ..kernel import Floats, Program
 from ..model import Model, Values
 from ..model.checks import all_hold, presence_checks, value_checks
-from ..model.leaves import WEIGHT
+from ..model.leaves import WEIGHT, has_unknowns
 from ..solver import Indices, Kernel, Rows
 from .chain import EXACT, inner_formulas, nonlinear_variables, row_jet
 from .kinks import SOFTNESS, corners, softened
+from .monomials import summed_jet
 from .row import has_barrier, row_is_valid, support_terms
 from .starts import bounds, given, parameter_starts, usable_rows, with_room
-from .sums import split
+from .sums import cases, split
 
 
 class Likelihood:
@@ -57,26 +72,43 @@ class Likelihood:
             model, [self.row, *inner_formulas(model, variables)], self.row, variables
         )
         support_by_row, support = support_terms(model, sample)
-        summed, rest = split(row + support_by_row, sample)
         valid = row_is_valid(model)
         penalty = where(valid, 0, math.nan)
-        (summed,) = self._through_statistics([summed + support])
-        by_row = row_jet(rest, variables, inner)
-        by_row[0] += penalty if valid.per_row else ZERO
-        outputs = [
-            self._total(each) + closed
-            for each, closed in zip(by_row, jet(summed, variables), strict=True)
-        ]
+        outputs = jet(self._through_statistics([support])[0], variables)
         outputs[0] += ZERO if valid.per_row else penalty
+        for among, term in cases(row):
+            rows = sample.weighted(among)
+            summed, rest = split(term + support_by_row, rows)
+            summed, size = self._through_statistics([summed, rows.size])
+            by_row = row_jet(rest, variables, inner)
+            by_row[0] += penalty if valid.per_row else ZERO
+            totals = summed_jet(by_row, partial(self._total, among, size))
+            for k, closed in enumerate(jet(summed, variables)):
+                outputs[k] += where(ONE if among is ONE else size > 0, totals[k] + closed, 0)
+        outputs = self._with_steady_logs(outputs)
         self._note_columns([*outputs, *self.statistics.values()])
-        return Program(outputs, [*variables, EXACT, *self.statistics], self.columns)
+        moving = [*variables, EXACT]
+        return Program(outputs, [*moving, *self.statistics], self.columns, moving)
 
-    def _total(self, term: Expr) -> Expr:
-        return (
-            self.sample.total(term)
-            if term.per_row
-            else term * self._through_statistics([self.sample.size])[0]
-        )
+    def _total(self, among: Expr, size: Expr, term: Expr) -> Expr:
+        return self.sample.total(term, among) if term.per_row else term * size
+
+    def _with_steady_logs(self, formulas: list[Expr]) -> list[Expr]:
+        """log(x/scale) as log(x/m) + log(m/scale), whose first part a climb works out once.
+
+        m is of the data's size, so the two parts lose no digits to the unit.
+        """
+        scales = {each.leaf for each in self.model.parameters if each.low >= 0}
+        replacements = {}
+        for node in walk(formulas):
+            if node.op is LOG and node.per_row and node.args[0].op is DIVIDE:
+                x, scale = node.args[0].args
+                if scale in scales and not has_unknowns(x) and not x.locals:
+                    usable = self.sample.weighted((x > 0) & (x < math.inf))
+                    middle = sqrt(usable.minimum(x)) * sqrt(usable.maximum(x))
+                    (middle,) = self._through_statistics([where(middle > 0, middle, 1)])
+                    replacements[node] = log(x * (1 / middle)) + log(middle / scale)
+        return substitute(formulas, replacements) if replacements else formulas
 
     def _through_statistics(self, formulas: Sequence[Expr]) -> list[Expr]:
         """The formulas, with an input in place of each sum over the data."""

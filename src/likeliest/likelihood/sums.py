@@ -21,12 +21,23 @@ from ..expression import (
     where,
 )
 from ..expression.elementary import LOG, POWER
-from ..expression.tree import ADD, SUBTRACT, WHERE, number
+from ..expression.tree import ADD, CONDITIONS, SUBTRACT, WHERE, number
 from ..families import Sample
 from ..model.leaves import has_unknowns
 from ..special import deviance, xlogy
 
 _T = column(("statistic",))
+
+
+def cases(row: Expr, among: Expr = ONE) -> list[tuple[Expr, Expr]]:
+    """The kinds of row, such as the censored and the exact: each one's condition and its term."""
+    if row.op is not WHERE or not row.args[0].per_row or has_unknowns(row.args[0]):
+        return [(among, row)]
+    condition, then, otherwise = row.args
+    if among is ONE and not (has_unknowns(then) and has_unknowns(otherwise)):
+        return [(among, row)]  # a mere guard is cheaper than sorting the rows
+    condition = condition if condition.op in CONDITIONS else ~~condition
+    return [*cases(then, among & condition), *cases(otherwise, among & ~condition)]
 
 
 def split(row: Expr, sample: Sample) -> tuple[Expr, Expr]:

@@ -74,7 +74,8 @@ class PartitionedKernel:
             raise DataError(tasks.CHANGED)
         return _total(np.array([each for each in parts if each is not None]))
 
-    def _called(self, _: int, given: int, __: int, ___: int, ____: int, out: int) -> None:
+    def _called(self, *arguments: int) -> None:
+        _, given, *_, out, _ = arguments
         try:
             if not self._errors:
                 result = self(np.frombuffer(ctypes.string_at(given, 8 * self._common))[None])

@@ -99,7 +99,7 @@ class Rows:
         if kernel.finish is None:
             return results
         out = np.empty(kernel.outputs)
-        KERNEL(kernel.finish)(kernel.context, address(registers), None, 0, 0, address(out))
+        KERNEL(kernel.finish)(kernel.context, address(registers), None, 0, 0, address(out), None)
         return out
 
     def _each(
@@ -140,7 +140,8 @@ def through_python(
     """Hand `use` the address of a kernel that calls a Python function, and raise what it raised."""
     errors: list[BaseException] = []
 
-    def kernel(_: int, given: int, __: int, ___: int, ____: int, out: int) -> None:
+    def kernel(*arguments: int) -> None:
+        _, given, *_, out, _ = arguments
         try:
             if not errors:
                 point = np.frombuffer(ctypes.string_at(given, 8 * inputs))

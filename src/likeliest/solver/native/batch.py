@@ -15,8 +15,21 @@ from .layout import (
     VERIFIED,
 )
 from .linear import Factor, copy, triangle
-from .memory import Reals, Wholes, allocate, call, native, reals_at, release, skip, wholes_at
+from .memory import (
+    Reals,
+    Wholes,
+    allocate,
+    call,
+    native,
+    reals_at,
+    release,
+    reserve,
+    skip,
+    wholes_at,
+)
 from .newton import Climb, climb, covariance
+
+_LARGEST_MEMO = 1 << 18
 
 
 def run_each(
@@ -26,7 +39,7 @@ def run_each(
     """Call a kernel on each span."""
     for i in range(count):
         given, target = skip(inputs, i * input_stride), skip(out, i * out_stride)
-        call(kernel, context, given, columns, spans[2 * i], spans[2 * i + 1], target)
+        call(kernel, context, given, columns, spans[2 * i], spans[2 * i + 1], target, 0)
 
 
 @native
@@ -57,6 +70,19 @@ def _best_of(c: Climb, starts: Reals, result: Reals) -> None:
             copy(c.point, skip(result, ESTIMATES + width), width)
 
 
+@native
+def _memo_for(spans: Wholes, count: int) -> int:
+    """Room for a few columns of the longest sample, as `kernel.sweeps` lays it out."""
+    rows = 0
+    for i in range(count):
+        rows = max(rows, spans[2 * i + 1] - spans[2 * i])
+    size = min(64 + 8 * rows, _LARGEST_MEMO)
+    memo = reserve(8 * size)
+    if memo != 0:
+        wholes_at(memo)[0] = size
+    return memo
+
+
 def climb_each(
     kernel: int, context: int, columns: int, spans: Wholes, count: int,
     briefs: Reals, brief_stride: int, results: Reals, result_stride: int, settings: Reals,
@@ -65,17 +91,19 @@ def climb_each(
     width, statistics = int(settings[PARAMETERS]), int(settings[STATISTICS])
     jet = 1 + width + triangle(width)
     memory = allocate(10 * width + 1 + statistics + 4 * jet, 8)
+    memo = _memo_for(spans, count)
     vectors = reals_at(memory)
     matrices = skip(vectors, 10 * width + 1 + statistics)
     for i in range(count):
         brief, result = skip(briefs, i * brief_stride), skip(results, i * result_stride)
         result[LOGLIK] = result[STRAY_LOGLIK] = -math.inf
         result[STRAY_ENDING] = INFEASIBLE
-        if memory == 0:
+        if memory == 0 or memo == 0:
             continue
+        wholes_at(memo)[1] = False  # not filled
         lower = skip(brief, statistics)
         c = Climb(
-            kernel, context, columns, spans[2 * i], spans[2 * i + 1], width, settings,
+            kernel, context, columns, spans[2 * i], spans[2 * i + 1], memo, width, settings,
             lower, skip(lower, width), skip(vectors, 9 * width), skip(vectors, width),
             matrices, skip(matrices, jet), wholes_at(memory),
             skip(vectors, 2 * width), skip(vectors, 3 * width), skip(vectors, 4 * width),
@@ -85,4 +113,5 @@ def climb_each(
         )  # fmt: skip
         copy(brief, skip(c.inputs, width + 1), statistics)
         _best_of(c, skip(lower, 2 * width), result)
+    release(memo)
     release(memory)

@@ -83,14 +83,15 @@ def _skip(_: Any, pointer: Any, count: Any) -> Any:
 
 
 def _call(
-    _: Any, kernel: Any, context: Any, inputs: Any, columns: Any, first: Any, last: Any, out: Any
-) -> Any:
+    _: Any, kernel: Any, context: Any, inputs: Any, columns: Any, first: Any, last: Any, out: Any,
+    memo: Any,
+) -> Any:  # fmt: skip
     def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
         signature = ir.FunctionType(ir.VoidType(), [arg.type for arg in args[1:]])
         builder.call(builder.inttoptr(args[0], signature.as_pointer()), args[1:])
 
     whole = types.int64
-    return types.void(whole, whole, inputs, whole, whole, whole, out), emit
+    return types.void(whole, whole, inputs, whole, whole, whole, out, whole), emit
 
 
 address_of = intrinsic(_address_of)
@@ -99,4 +100,5 @@ skip = intrinsic(_skip)
 #: Call the kernel at an address.
 call = intrinsic(_call)
 allocate = types.ExternalFunction("calloc", types.int64(types.int64, types.int64))
+reserve = types.ExternalFunction("malloc", types.int64(types.int64))
 release = types.ExternalFunction("free", types.void(types.int64))

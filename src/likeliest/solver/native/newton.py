@@ -38,6 +38,8 @@ class Climb(NamedTuple):
     columns: int
     first: int
     last: int
+    #: Where the kernel keeps what it need not work out twice.
+    memo: int
     width: int
     settings: Reals
     lower: Reals
@@ -66,7 +68,7 @@ def _evaluate(c: Climb) -> float:
     """The value at the trial point, or NaN if it or a derivative that matters is not finite."""
     jet = c.trial_jet
     jet[0] = math.nan  # stands if a kernel in Python is interrupted
-    call(c.kernel, c.context, c.inputs, c.columns, c.first, c.last, jet)
+    call(c.kernel, c.context, c.inputs, c.columns, c.first, c.last, jet, c.memo)
     check = 0 * jet[0]
     for a in range(c.width):
         if c.free[a] >= 0:

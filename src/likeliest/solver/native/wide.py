@@ -162,7 +162,7 @@ def wide_kernel(
         for k in range(scalars, plan[TERM_COUNT]):
             term = skip(plan, TERMS + k * TERM_SIZE)
             _add_term(term, inputs, table, skip(predictors, (term[SLOT] - scalars) * BLOCK), size)
-        call(plan[ROW_KERNEL], plan[ROW_CONTEXT], symbols, address_of(table), 0, size, out)
+        call(plan[ROW_KERNEL], plan[ROW_CONTEXT], symbols, address_of(table), 0, size, out, 0)
         _chain(plan, table, weights, out, size)
         first += size
     release(memory)
