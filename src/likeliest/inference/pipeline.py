@@ -15,7 +15,8 @@ _FEW = 4
 _INPUTS, _OUTPUTS, _SCRATCH = range(3)
 # The context is the size of the scratch, the number of steps, and the steps.
 _INTERPRETER = """
-define void @run(ptr %context, ptr %inputs, ptr %columns, i64 %first, i64 %last, ptr %out) {
+define void @run(ptr %context, ptr %inputs, ptr %columns, i64 %first, i64 %last, ptr %out,
+                 ptr %memo) {
 begin:
   %size = load i64, ptr %context
   %scratch = alloca double, i64 %size
@@ -44,7 +45,8 @@ copy:
   store double %number, ptr %target
   br label %test
 call:
-  call void %entry(ptr %own, ptr %source, ptr %columns, i64 %first, i64 %last, ptr %target)
+  call void %entry(ptr %own, ptr %source, ptr %columns, i64 %first, i64 %last, ptr %target,
+                   ptr %memo)
   br label %test
 end:
   ret void
@@ -119,7 +121,9 @@ class Pipeline:
         points, out = np.ascontiguousarray(points, float), np.empty((len(points), self.outputs))
         run, context, given, found = self._run, self.context, address(points), address(out)
         for k in range(len(points)):
-            run(context, given + 8 * k * self.inputs, None, 0, 0, found + 8 * k * self.outputs)
+            run(
+                context, given + 8 * k * self.inputs, None, 0, 0, found + 8 * k * self.outputs, None
+            )
         return out
 
 

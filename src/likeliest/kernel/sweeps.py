@@ -6,14 +6,14 @@ it is done on the stack, a block at a time.
 """
 
 from ..expression import ONE, Expr
-from .assembly import NULL, WHOLE, State, Value, whole
-from .function import FIRST, LAST, MEMO, OUT, Function, Lanes, Sources
+from .assembly import NULL, POINTER, WHOLE, State, Value, whole
+from .function import CONSTANTS, FIRST, LAST, MEMO, OUT, Function, Lanes, Sources
 from .plan import Sweep
 from .reductions import Reducer
 
 _BLOCK = 256
-#: A memo's cells: how many it has, whether they are filled, and from there on the sweeps' own.
-_SIZE, _IS_FILLED, _CELLS = range(3)
+#: A memo's cells: how many it has, the context of the kernel that filled them, and the rest.
+_SIZE, _OWNER, _CELLS = range(3)
 
 
 def write_stage(code: Function, reductions: list[Expr], sweeps: list[Sweep]) -> None:
@@ -40,7 +40,7 @@ class _Memory:
     def __init__(self, code: Function, sweeps: list[Sweep]) -> None:
         self._code, width = code, sum(each.width for each in sweeps)
         stack = code.reserve(_CELLS + len(sweeps) + width * _BLOCK)
-        for cell in (_SIZE, _IS_FILLED):
+        for cell in (_SIZE, _OWNER):
             code.store(whole(0), code.at(stack, cell))
         offered = code.select(code.compare("eq", MEMO, NULL), stack, MEMO)
         rows = code.binary("sub", LAST, FIRST)
@@ -51,16 +51,15 @@ class _Memory:
         self._start = code.select(fits, offered, stack)
         self._free = code.at(self._start, _CELLS)
         self.rows = code.select(fits, rows, whole(_BLOCK))
-        self.is_empty = code.compare(
-            "eq", code.load(code.at(self._start, _IS_FILLED), WHOLE), whole(0)
-        )
+        self._owner = code.at(self._start, _OWNER)
+        self.is_empty = code.compare("ne", code.load(self._owner, POINTER), CONSTANTS)
 
     def take(self, cells: Value | int) -> Value:
         taken, self._free = self._free, self._code.at(self._free, cells)
         return taken
 
     def mark_filled(self) -> None:
-        self._code.store(whole(1), self._code.at(self._start, _IS_FILLED))
+        self._code.store(CONSTANTS, self._owner)
 
 
 def _gather_and_reduce(code: Function, sweep: Sweep, reducer: Reducer, memory: _Memory) -> State:

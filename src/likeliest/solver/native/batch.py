@@ -100,7 +100,7 @@ def climb_each(
         result[STRAY_ENDING] = INFEASIBLE
         if memory == 0 or memo == 0:
             continue
-        wholes_at(memo)[1] = False  # not filled
+        wholes_at(memo)[1] = 0  # no kernel has filled it
         lower = skip(brief, statistics)
         c = Climb(
             kernel, context, columns, spans[2 * i], spans[2 * i + 1], memo, width, settings,
