@@ -276,6 +276,7 @@ def test_time_stamps_are_ill_conditioned_but_not_singular():
         ("poisson", {"rate": 0}, "`rate` is not finite"),
         ("normal(a + b, s)", {"a": 1, "b": 2, "s": 1}, "singular.* `a` and `b` can"),
         ("normal(a**2, s)", {"a": 0, "s": 1}, "singular.*about `a`"),
+        ("normal(a + (abs(m) < 3), 1)", {"a": 0, "m": 1}, "singular.*about `m`"),
         ("skew_normal", {"loc": 0, "scale": 1, "shape": 0}, "singular.* `loc` and `shape` can"),
         ("mixture(normal(a, 1), normal(b, 1))", {"a": 1, "b": 1, "w": 0.3}, "singular"),
         ("mixture(bernoulli(a), bernoulli(b))", {"a": 0.1, "b": 0.6, "w": 0.3}, "singular"),

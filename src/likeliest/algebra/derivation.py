@@ -11,6 +11,7 @@ import sympy as sp
 from ..data import as_table
 from ..errors import ModelError, listing, suggest
 from ..formatting import printable
+from ..inference.truth import names_in
 from ..model import Model
 from ..model.binding import statement
 from ..model.leaves import Factor
@@ -102,7 +103,7 @@ def derive(model: str, known: Iterable[str] = (), design: Iterable[str] = ()) ->
     factors, it is a dict that gives their levels: `{"t": None, "site": ["north", "south"]}`.
     """
     labels = design if isinstance(design, Mapping) else {}
-    known, design = _names(known, "known"), _names(design, "design")
+    known, design = [*names_in(known, "known")], [*names_in(design, "design")]
     factors = model_without_data(model, design).factors
     levels = {each.column: _levels(each, labels.get(each.column)) for each in factors}
     bound = model_without_data(model, design, levels)
@@ -130,13 +131,6 @@ def derive(model: str, known: Iterable[str] = (), design: Iterable[str] = ()) ->
         regular=working.regularity.holds,
         steps=Story(working).steps(),
     )
-
-
-def _names(given: Iterable[str], role: str) -> list[str]:
-    names = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    if given is not None and not all(isinstance(name, str) for name in names):
-        raise ModelError(f'In `derive`, `{role}` is a list of names, as in {role}=["a"].')
-    return [] if given is None else names
 
 
 def _levels(factor: Factor, labels: Any) -> tuple[str, ...]:

@@ -9,8 +9,6 @@ import sympy as sp
 
 from ..errors import ModelError
 from ..model import Model
-from ..model.custom import Custom
-from ..model.wrappers import layers
 from .clock import Clock
 from .estimates import Solver
 from .forms import neat, size
@@ -37,8 +35,7 @@ class Working:
         self.trials = Trials(self.sums, self.loglik)
         #: The score with every sum split as far as it goes.
         self.separated: Formulas = self.attempt(self._separate) or {}
-        is_custom = any(isinstance(each, Custom) for each in layers(model.distribution))
-        if is_custom and not self.trials.all and isinstance(self.trials.failure, ModelError):
+        if model.is_custom and not self.trials.all and isinstance(self.trials.failure, ModelError):
             raise self.trials.failure  # it is a density for none of the values tried
         self.precision = Precision(self.sums)
         self.information = self._information() if self.regularity.holds else None

@@ -3,13 +3,14 @@
 It answers only where nothing is amiss. `Information` takes the other cases, and explains them.
 """
 
+import math
 from functools import lru_cache
 from itertools import chain
 
 import numpy as np
 
 from ..errors import ModelError
-from ..expression import ONE, ZERO, Expr, add_up, sqrt, symbol, total
+from ..expression import ONE, ZERO, Expr, add_up, sqrt, symbol, total, where
 from ..fitting.jumps import change_points
 from ..kernel import Floats, Program, inputs_of
 from ..model import Model, Values
@@ -48,7 +49,8 @@ class BoundKernel:
         information = _information(structure, [model.parameters[k].leaf for k in free])
         root = _inverse_root(information)
         cov = [[_dot(a, b) for b in root] for a in root]
-        inflation = add_up(cov[k][k] * information[k][k] for k in range(len(free)))
+        diagonals = [(cov[k][k], information[k][k]) for k in range(len(free))]
+        inflation = add_up(where(own > 0, variance * own, math.inf) for variance, own in diagonals)
         faults = [~has_distribution(model), *(each.when for each, _ in structure.irregularities)]
         is_sound = (add_up(map(_over_rows, faults)) < 1) & (inflation < _MOST_INFLATION)
         outputs = [is_sound, *chain(*information, *root, *cov)]

@@ -236,7 +236,8 @@ class Information:
 
     @cached_property
     def inverse(self) -> Floats:
-        return self.inverse_root @ self.inverse_root.T
+        with np.errstate(over="ignore"):
+            return self.inverse_root @ self.inverse_root.T
 
 
 def _singular(reason: str) -> ModelError:

@@ -57,9 +57,18 @@ def as_stated(
 ) -> Truth:
     """The same, with its rows yet to be checked."""
     model, table, unobserved = _on_design(text, n, design)
-    known = (known,) if isinstance(known, str) else () if known is None else tuple(map(str, known))
-    free, references = _estimated(model, known)
+    free, references = _estimated(model, names_in(known, "known"))
     return Truth(model, _true_values(model, at, references), table, free, unobserved)
+
+
+def names_in(given: Iterable[str] | None, role: str) -> tuple[str, ...]:
+    """An argument that holds one name, several or none."""
+    if isinstance(given, str):
+        return (given,)
+    names = tuple(given) if hasattr(given, "__iter__") else () if given is None else (given,)
+    if not all(isinstance(name, str) for name in names):
+        raise ModelError(f'`{role}` is a list of names, as in {role}=["a"].')
+    return names
 
 
 @lru_cache(maxsize=256)
