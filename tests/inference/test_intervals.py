@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import likeliest as lk
-from likeliest.inference.ends import region
+from likeliest.inference.ends import interior, newton
 
 X = np.array([1.0, 2, 3, 4, 10])
 FALL = stats.chi2.ppf(0.95, 1) / 2
@@ -22,10 +22,12 @@ def highest(loglik, start):
     ).fun
 
 
-@pytest.fixture(params=["newton", "walk"])
-def either_solver(request, monkeypatch):
+@pytest.fixture(params=["newton in a kernel", "newton in steps", "walk"])
+def each_solver(request, monkeypatch):
+    if request.param == "newton in steps":
+        monkeypatch.setattr(newton, "_FEW", 0)
     if request.param == "walk":
-        monkeypatch.setattr(region, "solve_ends", lambda p, *_: np.full(p.count, np.nan))
+        monkeypatch.setattr(interior, "solve_ends", lambda p, *_: np.full(p.count, np.nan))
 
 
 def test_power_in_decibels():
@@ -35,7 +37,7 @@ def test_power_in_decibels():
     assert found.to_dict()["se"] == found.se and "14.1 (se 2.7)" in repr(found)
 
 
-def test_normal_mean_in_closed_form(either_solver):
+def test_normal_mean_in_closed_form(each_solver):
     half = X.std() * math.sqrt(math.expm1(2 * FALL / 5))
     fit = lk.fit("normal", X)
     assert fit.ci("mu") == pytest.approx((4 - half, 4 + half), rel=1e-5)
@@ -44,7 +46,7 @@ def test_normal_mean_in_closed_form(either_solver):
     assert fit.ci("mu", 0.9, "wald") == pytest.approx(wald, rel=1e-6)
 
 
-def test_censored_weighted_quantile_against_nested_search(either_solver):
+def test_censored_weighted_quantile_against_nested_search(each_solver):
     t, w = rng().weibull(2, 12), rng(1).integers(0, 3, 12)
     failed, t = t < 1.1, np.minimum(t, 1.1)
     fit = lk.fit("right(t, observed=failed) ~ weibull", {"t": t, "failed": failed}, weights=w)
@@ -58,7 +60,7 @@ def test_censored_weighted_quantile_against_nested_search(either_solver):
         assert highest(loglik, [0.5]) == pytest.approx(fit.loglik - FALL, abs=1e-4)
 
 
-def test_factor_with_covariates_given(either_solver):
+def test_factor_with_covariates_given(each_solver):
     group, y = np.arange(30) % 3, rng().poisson(3, 30)
     fit = lk.fit("y ~ poisson(exp(a + b[g]))", {"y": y, "g": group})
     alone = lk.fit("poisson", y[group == 2]).ci("rate")
@@ -131,7 +133,7 @@ def test_probabilities_far_in_a_tail():
     assert fit.ci("cdf(100)") == pytest.approx((-math.expm1(-100 * low), 1), rel=1e-8)
 
 
-def test_a_python_likelihood(either_solver):
+def test_a_python_likelihood(each_solver):
     def loglik(p, x):
         return stats.expon.logpdf(x, scale=1 / p["rate"]).sum()
 

@@ -1,6 +1,7 @@
 """Compiled kernels joined into one, with nothing more to compile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -13,6 +14,8 @@ from ..solver import Indices, Kernel, Rows
 _FEW = 4
 # A place is 4 times an index into the inputs, the outputs or the scratch, plus which of those.
 _INPUTS, _OUTPUTS, _SCRATCH = range(3)
+# In the place of a kernel's entry: copy a number; or if it is not 0, go to the step at the target.
+_COPY, _JUMP = range(2)
 # The context is the size of the scratch, the number of steps, and the steps.
 _INTERPRETER = """
 define void @run(ptr %context, ptr %inputs, ptr %columns, i64 %first, i64 %last, ptr %out,
@@ -25,7 +28,7 @@ begin:
   %steps = getelementptr i64, ptr %context, i64 2
   br label %test
 test:
-  %k = phi i64 [0, %begin], [%following, %copy], [%following, %call]
+  %k = phi i64 [0, %begin], [%following, %copy], [%following, %call], [%chosen, %jump]
   %more = icmp slt i64 %k, %count
   br i1 %more, label %read, label %end
 read:
@@ -38,8 +41,13 @@ read:
   %to = extractvalue {ptr, ptr, i64, i64} %step, 3
   %source = call ptr @locate(i64 %from, ptr %inputs, ptr %out, ptr %scratch)
   %target = call ptr @locate(i64 %to, ptr %inputs, ptr %out, ptr %scratch)
-  %is_copy = icmp eq ptr %entry, null
-  br i1 %is_copy, label %copy, label %call
+  %kind = ptrtoint ptr %entry to i64
+  switch i64 %kind, label %call [i64 0, label %copy  i64 1, label %jump]
+jump:
+  %flag = load double, ptr %source
+  %is_set = fcmp one double %flag, 0.0
+  %chosen = select i1 %is_set, i64 %to, i64 %following
+  br label %test
 copy:
   %number = load double, ptr %source
   store double %number, ptr %target
@@ -66,7 +74,7 @@ define ptr @locate(i64 %place, ptr %inputs, ptr %out, ptr %scratch) {
 
 
 class _Step(NamedTuple):
-    """Calls a kernel on what lies at `source`. With an entry of 0, it copies one number."""
+    """Calls a kernel on what lies at `source`."""
 
     entry: int
     context: int
@@ -106,7 +114,14 @@ class Pipeline:
         return targets
 
     def copy(self, sources: Sequence[int], targets: Sequence[int]) -> None:
-        self._steps += (_Step(0, 0, *pair) for pair in zip(sources, targets, strict=True))
+        self._steps += (_Step(_COPY, 0, *pair) for pair in zip(sources, targets, strict=True))
+
+    @contextmanager
+    def repeated_while(self, place: int) -> Iterator[None]:
+        """The steps that are added inside run again until the number at this place is 0."""
+        first = len(self._steps)
+        yield
+        self._steps.append(_Step(_JUMP, 0, place, first))
 
     def seal(self) -> Self:
         """Make it ready to run, once all the steps are in."""

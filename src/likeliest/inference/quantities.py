@@ -78,12 +78,12 @@ class Quantity:
         out = self._gradient_kernel(thetas)
         return out[:, 0], out[:, 1:]
 
-    def jets(self, thetas: Floats) -> tuple[Floats, Floats, Floats | None]:
-        """Values, gradients by all the parameters, and Hessians by those it uses, if not 0."""
+    def jets(self, thetas: Floats) -> tuple[Floats, Floats, Floats]:
+        """Values, gradients by all the parameters, and Hessians by those that it uses."""
         gradient, size = np.zeros(thetas.shape), len(self.used)
         if self.position is not None:
             gradient[:, self.position] = 1
-            return thetas[:, self.position], gradient, None
+            return thetas[:, self.position], gradient, np.zeros((len(thetas), 1, 1))
         out = self.kernel(thetas)
         gradient[:, self.used] = out[:, 1 : 1 + size]
         return out[:, 0], gradient, unpacked(out[:, 1 + size :], size)

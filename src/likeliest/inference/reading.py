@@ -88,6 +88,8 @@ def columns_of(formula: Expr) -> list[Expr]:
 
 def settings_for(model: Model, text: str, leaves: list[Expr], given: Given) -> Settings:
     """What `given` makes of each column: a number, or the parameter of a level."""
+    if given is None and not leaves:
+        return ()
     given = {} if given is None else given
     if not isinstance(given, Mapping):
         raise ModelError('`given` is a dict of covariates, such as {"stress": 80}.')

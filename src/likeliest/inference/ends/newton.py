@@ -2,15 +2,25 @@
 
 Each step finds the height, slope and curvature of the profile in the local quadratic model, and
 goes to where that model meets the cut-off.
+
+The step is written once, on arrays. For a few parameters they hold formulas, and the whole
+iteration is one kernel. For many, or for data that are not in memory, they hold numbers.
 """
 
-import math
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
+from ...expression import Expr, pairs, symbol
 from ...fitting import Problem
-from ...kernel import Floats
+from ...fitting.climbs import unpacked
+from ...kernel import Floats, Program
+from ...likelihood import Likelihood
+from ...likelihood.function import FunctionLikelihood
+from ..pipeline import Pipeline
 from ..quantities import Quantity
+from .arithmetic import FORMULAS, NUMBERS, Arithmetic, dot, every
 
 _STEPS = 14
 #: The last step is taken unseen. Below this change in log-likelihood, it is good to about 1e-6.
@@ -19,78 +29,143 @@ _LAST_STEP = 1e-2
 _DECREMENT_WEIGHT = 100
 #: In standard errors. Farther off, the iteration may have jumped to another peak.
 _FARTHEST = 20
+#: The most parameters whose linear algebra is written out as formulas.
+_FEW = 10
 
 
-def solve_ends(
-    problem: Problem, quantity: Quantity, centre: Floats, peak: Floats,
-    shift: Floats, errors: Floats, side: Floats, cut: Floats,
-) -> Floats:  # fmt: skip
-    """For each sample, the end on its `side`, -1 or 1; or NaN, if it was not verified.
+class Course(NamedTuple):
+    """For each sample, where to seek an end."""
 
-    The quantity is `centre` at the `peak`, and `peak + shift` is the Wald end. `errors` are the
-    standard errors, 0 for fixed parameters.
-    """
-    (count, size), (fixed,) = peak.shape, problem.request.is_fixed.nonzero()
-    jobs, ends, theta, safe = np.arange(count), np.full(count, np.nan), peak + shift, peak
-    # In units of standard errors: the curvature, bordered by the quantity's gradient.
-    system, sides = np.zeros((count, size + 1, size + 1)), np.zeros((count, size + 1, 2))
-    sides[:, size, 1], scales = 1, errors[:, None] * -errors[:, :, None]
-    for step_number in range(_STEPS):
-        loglik, score, hessian = problem.jets(theta)
-        sides[:, :size, 0] = score = score * errors
-        if quantity.position is None or not step_number:
-            value, gradient, bend = quantity.jets(theta)
-            system[:, size, :size] = system[:, :size, size] = border = gradient * errors
-        if bend is not None:
-            multiplier = np.vecdot(score, border) / np.vecdot(border, border)
-            hessian[:, quantity.used[:, None], quantity.used] -= multiplier[:, None, None] * bend
-        np.multiply(hessian, scales, out=system[:, :size, :size])
-        if len(fixed):
-            system[:, fixed] = system[:, :, fixed] = sides[:, fixed] = score[:, fixed] = 0
-            system[:, fixed, fixed] = 1
-        solved = _solve(system, sides)
-        settle, along, (slope, curvature) = solved[:, :-1, 0], solved[:, :-1, 1], solved[:, -1].T
-        decrement = np.vecdot(score, settle)
-        excess = 2 * (loglik - cut) + decrement
-        move = excess / (side * np.sqrt(np.maximum(slope * slope - curvature * excess, 0)) - slope)
-        after = theta + (settle + move[:, None] * along) * errors
-        if math.isfinite(move.sum()):
-            theta, safe = after, theta
-        else:  # back toward the last point that had a likelihood
-            sound = np.isfinite(move)[:, None]
-            theta, safe = np.where(sound, after, (theta + safe) / 2), np.where(sound, theta, safe)
-        done = np.maximum(abs(excess), _DECREMENT_WEIGHT * abs(decrement)) < _LAST_STEP
-        if not (finished := np.count_nonzero(done)) or (finished < count == 2 and step_number < 5):
-            continue
-        # The profile must fall outward, not far from the Wald end, at a maximum over all else.
-        room = np.minimum(theta - problem.lower, problem.upper - theta)
-        good = done & (np.minimum(room, _FARTHEST * errors - abs(theta - peak)).min(axis=1) >= 0)
-        good &= slope * side < 0
-        reached = value + move if quantity.position is None else theta[:, quantity.position]
-        if quantity.position is None:  # not beyond a fold or a pole of the quantity
-            outward = np.minimum(np.vecdot(gradient, shift) * side, (reached - centre[jobs]) * side)
-            good &= outward > 0
-        good[good] = _is_maximum(system[good])
-        ends[jobs[good]] = reached[good]
-        if finished == len(jobs):
-            break
-        (left,) = (~done).nonzero()
-        problem, state = problem.select(left), (theta, safe, peak, shift, errors, side, cut, scales)
-        theta, safe, peak, shift, errors, side, cut, scales = (each[left] for each in state)
-        jobs, system, sides = jobs[left], system[left], sides[left]
+    #: A point inside the interval, and the first step from it.
+    anchor: Floats
+    shift: Floats
+    #: The standard errors, which are 0 for fixed parameters.
+    errors: Floats
+    #: The quantity at the anchor, the side of it (-1 or 1), and the log-likelihood at the end.
+    centre: Floats
+    side: Floats
+    cut: Floats
+
+    def select(self, samples: np.ndarray) -> "Course":
+        return Course(*(each[samples] for each in self))
+
+
+class _State(NamedTuple):
+    theta: np.ndarray
+    #: The last point that had a likelihood.
+    safe: np.ndarray
+    steps: np.ndarray
+    is_going: np.ndarray
+    end: np.ndarray
+
+
+#: A value, its gradient and its Hessian.
+_Jet = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+def solve_ends(problem: Problem, quantity: Quantity, course: Course) -> Floats:
+    """For each sample, the end; or NaN, if it was not verified."""
+    likelihood, zeros = problem.likelihood, np.zeros((problem.count, 1))
+    course = Course(*course[:3], *(each[:, None] for each in course[3:]))
+    state = _State(course.anchor + course.shift, course.anchor, zeros, zeros + 1, zeros)
+    is_compiled = problem.has_all_rows and not isinstance(likelihood, FunctionLikelihood)
+    if is_compiled and likelihood.width <= _FEW and not problem.rows.is_long:
+        inputs = [*state, *course, problem.lower, problem.upper, problem.statistics]
+        return problem.rows.run(_iteration(likelihood, quantity), np.concatenate(inputs, 1))[:, -1]
+    jobs, ends = np.arange(problem.count), np.full(problem.count, np.nan)
+    while len(jobs):
+        loglik, score, hessian = problem.jets(state.theta)
+        value, gradient, bend = quantity.jets(state.theta)
+        wide = np.zeros_like(hessian)
+        wide[:, quantity.used[:, None], quantity.used] = bend
+        jets = (loglik[:, None], score, hessian), (value[:, None], gradient, wide)
+        state = _step(NUMBERS, state, course, problem.lower, problem.upper, *jets)
+        ends[jobs], (left,) = state.end[:, 0], state.is_going[:, 0].nonzero()
+        if len(left) < len(jobs):
+            jobs, problem, course = jobs[left], problem.select(left), course.select(left)
+            state = _State(*(each[left] for each in state))
     return ends
 
 
-def _solve(system: Floats, sides: Floats) -> np.ndarray:
-    try:
-        return np.linalg.solve(system, sides)
-    except np.linalg.LinAlgError:  # one singular sample must not stop the others
-        system[np.linalg.slogdet(system).sign == 0] = np.nan
-        return np.linalg.solve(system, sides)
+def _step(
+    by: Arithmetic, state: _State, course: Course,
+    lower: np.ndarray, upper: np.ndarray, of_likelihood: _Jet, of_quantity: _Jet,
+) -> _State:  # fmt: skip
+    (loglik, score, hessian), (value, gradient, bend) = of_likelihood, of_quantity
+    anchor, shift, errors, centre, side, cut = course
+    # In units of standard errors: the curvature, bordered by the quantity's gradient.
+    is_free, size = by.less(0, errors), errors.shape[1]
+    score, border = (by.where(is_free, each * errors, 0) for each in (score, gradient))
+    length = by.sqrt(dot(border, border))
+    border = border / length
+    bent = (dot(score, border) / length)[:, None] * bend - hessian
+    system = np.zeros((len(score), size + 1, size + 1), score.dtype)
+    system[:, :size, :size] = by.where(
+        is_free[:, None] & is_free[..., None],
+        bent * (errors[:, None] * errors[..., None]),
+        np.eye(size),
+    )
+    system[:, size, :size] = system[:, :size, size] = border
+    sides = np.zeros((len(score), size + 1, 2), score.dtype)
+    sides[:, :size, 0], sides[:, size, 1] = score, 1
+    solved = by.solve(system, sides)
+    settle, along = solved[:, :size, 0], solved[:, :size, 1]
+    slope, curvature = solved[:, size:, 0], solved[:, size:, 1]
+
+    decrement = dot(score, settle)
+    excess = 2 * (loglik - cut) + decrement
+    square = slope * slope - curvature * excess
+    move = excess / (side * by.sqrt(by.where(by.less(square, 0), 0, square)) - slope)
+    is_sound = by.less(abs(move), np.inf)
+    after = state.theta + (settle + move * along) * errors
+    theta = by.where(is_sound, after, (state.theta + state.safe) / 2)
+    is_done = by.less(abs(excess), _LAST_STEP)
+    is_done &= by.less(_DECREMENT_WEIGHT * abs(decrement), _LAST_STEP)
+
+    # The profile must fall outward, not far from the Wald end, at a maximum over all else, and
+    # not beyond a fold or a pole of the quantity.
+    end, is_far = value + move * length, by.less(_FARTHEST * errors, abs(theta - anchor))
+    is_good = is_done & is_sound & every(~(by.less(theta, lower) | by.less(upper, theta) | is_far))
+    onward = dot(by.where(is_free, gradient * shift, 0), side)
+    is_good &= by.less(slope * side, 0) & by.less(0, onward) & by.less(0, (end - centre) * side)
+    # The border brings one negative eigenvalue. A second is a direction in which to rise.
+    is_good &= by.has_one_negative(system, is_good)
+    steps, safe = state.steps + 1, by.where(is_sound, state.theta, state.safe)
+    is_going = ~is_done & by.less(steps, _STEPS)
+    return _State(theta, safe, steps, is_going, by.where(is_good, end, np.nan))
 
 
-def _is_maximum(system: Floats) -> np.ndarray:
-    """The border brings one negative eigenvalue. A second is a direction in which to rise."""
-    border = system[:, -1]
-    system[:, -1] = border / np.sqrt(np.vecdot(border, border))[:, None]
-    return np.linalg.eigvalsh(system, "L")[:, 1] > 0
+@lru_cache(maxsize=256)
+def _iteration(likelihood: Likelihood, quantity: Quantity) -> Pipeline:
+    """From the state, the course, the bounds and the statistics, to the last state."""
+    width, step = likelihood.width, _compiled_step(likelihood.width)
+    changing, given = step.outputs, step.outputs + 5 * width + 3
+    pipeline = Pipeline(given + len(likelihood.statistics), changing)
+    inputs, state = pipeline.input_places, pipeline.output_places
+    zero, one = inputs[2 * width : 2 * width + 2]  # as the steps and `is_going` begin
+    pipeline.copy(inputs[:changing], state)
+    with pipeline.repeated_while(state[-2]):
+        of_likelihood = pipeline.call(likelihood.kernel, [*state[:width], one, *inputs[given:]])
+        used = quantity.used.tolist()
+        entries = [(), *zip(used), *((used[a], used[b]) for a, b in pairs(len(used)))]
+        own = dict(zip(entries, pipeline.call(quantity.kernel, state), strict=True))
+        of_quantity = [own.get(each, zero) for each in [(), *zip(range(width)), *pairs(width)]]
+        pipeline.call(step, [*state, *inputs[changing:given], *of_likelihood, *of_quantity], state)
+    return pipeline.seal()
+
+
+@cache
+def _compiled_step(width: int) -> Program:
+    inputs: list[Expr] = []
+
+    def take(size: int) -> np.ndarray:
+        inputs.extend([symbol(("end", len(inputs) + k)) for k in range(size)])
+        return np.array([inputs[-size:]], object)
+
+    def take_jet() -> _Jet:
+        return take(1), take(width), unpacked(take(width * (width + 1) // 2), width)
+
+    state = _State(*map(take, (width, width, 1, 1, 1)))
+    course = Course(*map(take, (width, width, width, 1, 1, 1)))
+    after = _step(FORMULAS, state, course, take(width), take(width), take_jet(), take_jet())
+    return Program(np.concatenate(after, axis=1)[0].tolist(), inputs, [])

@@ -13,6 +13,7 @@ from ...kernel import Floats
 from ..angles import periods
 from ..quantities import Quantity
 from .held import Point, farthest, hold, off_bounds, rival_starts, spreads
+from .newton import Course
 
 _ROUNDS = 300
 _MOST_FAILURES, _MOST_SPIKES = 40, 8
@@ -34,25 +35,14 @@ class _Marks:
 
 
 class Walk:
-    """From `anchor`, a point inside, toward each sample's `side`: -1 or 1.
+    """Along each sample's course, whose first step may be NaN. `top` is the highest likelihood."""
 
-    `top` is the highest log-likelihood. `shift` is the first step, or NaN if none is known.
-    """
-
-    def __init__(
-        self, problem: Problem, quantity: Quantity, anchor: Floats, shift: Floats,
-        side: Floats, top: Floats, cut: Floats,
-    ) -> None:  # fmt: skip
-        self.problem, self.quantity, self.side, self.top, self.cut = (
-            problem,
-            quantity,
-            side,
-            top,
-            cut,
-        )
+    def __init__(self, problem: Problem, quantity: Quantity, course: Course, top: Floats) -> None:
+        anchor, shift, _, value, side, cut = course
+        self.problem, self.quantity = problem, quantity
+        self.side, self.top, self.cut = side, top, cut
         spread = spreads(problem, anchor)
         self.anchor, self.rivals = off_bounds(problem, anchor, spread), rival_starts(problem)
-        value = quantity.jets(anchor)[0]
         gradient = np.nan_to_num(quantity.jets(self.anchor)[1])
         self.origin, shift = side * value, np.nan_to_num(shift)
         guesses = abs(np.vecdot(gradient, shift)), np.vecdot(abs(gradient), spread)
