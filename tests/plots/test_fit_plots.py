@@ -69,9 +69,8 @@ def test_every_kind_is_a_picture_or_an_error(model):
 def test_the_histogram_and_the_density():
     fit = lk.fit("weibull", LIVES)
     (ax,) = fit.plot("density").axes
-    edges = [*(bar.get_x() for bar in ax.patches), LIVES.max()]
-    heights = np.histogram(LIVES.clip(edges[0]), edges, density=True)[0]
-    assert [bar.get_height() for bar in ax.patches] == pytest.approx(heights)
+    heights, edges, _ = ax.patches[0].get_data()
+    assert heights == pytest.approx(np.histogram(LIVES, edges, density=True)[0])
     x, y = line(ax, "fit")
     assert y == pytest.approx(weibull_of(fit).pdf(x))
 
@@ -83,7 +82,7 @@ def test_weights_draw_as_repeated_rows():
         lk.fit("poisson", counts.repeat(weights)),
     )
     (ax,) = weighted.plot("density").axes
-    assert [bar.get_height() for bar in ax.patches] == pytest.approx(weights[:5] / weights.sum())
+    assert ax.patches[0].get_data().values == pytest.approx(weights[:5] / weights.sum())
     assert line(ax, "fit")[1] == pytest.approx(
         stats.poisson.pmf(counts[:5], weighted.params["rate"])
     )

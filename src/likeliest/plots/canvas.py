@@ -136,5 +136,18 @@ def figure_bytes(figure: Figure, suffix: str) -> bytes:
     with matplotlib.rc_context(settings), warnings.catch_warnings():
         if name == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(file, format=name, dpi=150, metadata=FORMATS[name])
+        with _laid_out(figure):
+            figure.savefig(file, format=name, dpi=150, metadata=FORMATS[name])
     return file.getvalue()
+
+
+@contextmanager
+def _laid_out(figure: Figure) -> Iterator[None]:
+    """With the layout done beforehand. Otherwise, saving draws the whole figure twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    try:
+        yield
+    finally:
+        figure.set_layout_engine(engine)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 LEVELS = (0.5, 0.9, 0.95, 0.99)
 #: How far the mesh goes, as the root of twice the fall in log-likelihood. 99% is at 3.03.
 REACH = 3.4
+#: So many steps each way make a smooth outline.
+STEPS = 20
 
 
 def draw_contour(subject: Subject, ax: Axes, *names: str) -> None:
@@ -31,7 +33,7 @@ def draw_contour(subject: Subject, ax: Axes, *names: str) -> None:
     first, second = _pair(subject, names)
     solution = at_maximum(subject.solution).simplest
     pair = [solution.problem.model.names.index(name) for name in (first, second)]
-    x, y, fall = surface(solution, pair, 3 if subject.is_large else 20)
+    x, y, fall = surface(solution, pair, 3 if subject.is_large else STEPS)
     falls = -np.log1p(-np.array(LEVELS))  # half of a chi-square with two degrees of freedom
     ax.contourf(x, y, fall, [-1, *falls], colors=[(BLUE, a) for a in (0.4, 0.26, 0.16, 0.07)])
     styles: list[Any] = ["dotted", "dashed", "solid", "dashdot"]
@@ -73,8 +75,6 @@ def surface(solution: Solution, pair: list[int], steps: int) -> list[Floats]:
     It follows the first one's profile, and spreads in the second from there. So it fits a thin
     or a bent ridge as well as a round hill.
     """
-    from scipy.interpolate import Akima1DInterpolator
-
     problem, covariance = solution.problem, np.nan_to_num(solution.covariance)
     first, second = pair
     along = covariance[first] / np.sqrt(covariance[first, first])
@@ -84,10 +84,16 @@ def surface(solution: Solution, pair: list[int], steps: int) -> list[Floats]:
     ridge, heights = _march(problem, [first], *peak, along, steps)
     thetas, heights = _march(problem, pair, ridge[:, 0], heights[:, 0], across, steps)
     mesh = np.stack([thetas[..., first], thetas[..., second], solution.loglik - heights])
-    nodes, finer = np.arange(2 * steps + 1), np.linspace(0, 2 * steps, 121)
+    return list(mesh if steps >= STEPS else _refined(mesh))
+
+
+def _refined(mesh: Floats) -> Floats:
+    from scipy.interpolate import Akima1DInterpolator
+
+    nodes, finer = (np.linspace(0, 1, count) for count in (mesh.shape[1], 121))
     for axis in (1, 2):
         mesh = Akima1DInterpolator(nodes, mesh, axis)(finer)
-    return list(mesh)
+    return mesh
 
 
 def _march(

@@ -30,11 +30,14 @@ def draw_density(subject: Subject, ax: Axes) -> None:
     edges, discrete = _bin_edges(subject), subject.model.distribution.discrete
     edges_inclusive = np.r_[np.nextafter(edges[0], -math.inf), edges[1:]]
     heights = np.diff(_empirical_at(subject, edges_inclusive)) / np.diff(edges)
-    middles, name = edges[:-1] + np.diff(edges) / 2, _data_name(subject)
-    ax.bar(middles, heights, np.diff(edges), color=PALE, edgecolor="white", lw=0.5, label=name)
+    # One outline with lines across it. Separate bars take Matplotlib a millisecond each.
+    ax.stairs(heights, edges, fill=True, color=PALE, label=_data_name(subject))
+    ax.vlines(edges[1:-1], 0, np.minimum(heights[:-1], heights[1:]), "white", lw=0.5, zorder=1)
     if discrete:
         fitted = np.diff(subject.cdf(edges)) / np.diff(edges)
-        ax.plot(middles, fitted, "o-", color=BLUE, linewidth=0.8, label="fit")
+        ax.plot(
+            edges[:-1] + np.diff(edges) / 2, fitted, "o-", color=BLUE, linewidth=0.8, label="fit"
+        )
         whole_ticks(ax.xaxis)
     else:
         x = np.linspace(*padded(edges[0], edges[-1]), SMOOTH)
@@ -46,7 +49,8 @@ def draw_density(subject: Subject, ax: Axes) -> None:
         ax.set_ylim(0, 1.08 * np.clip(np.nanmax(fitted), tallest, 1.6 * tallest))
     _note_hidden(subject, ax, edges[0], edges[-1])
     title, height = ("Counts", "probability") if discrete else ("Density", "density")
-    finish(ax, title, subject.response, height)
+    left, *_, right = (max(part, default=0) for part in np.array_split(heights, 4))
+    finish(ax, title, subject.response, height, "upper left" if left < right else "upper right")
 
 
 def draw_cdf(subject: Subject, ax: Axes) -> None:

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 
 def draw_profile(subject: Subject, ax: Axes, expression: str) -> None:
     """The curve goes on beyond the interval, which is where it is above the dashed line."""
-    from scipy.interpolate import PchipInterpolator
-
     subject.require_trusted_likelihood()
     solution, level = subject.solution, subject.level
     curve = profile_curve(solution, expression, 1 - (1 - level) / 5, 9 if subject.is_large else 41)
     marked = profile_curve(solution, expression, level, 3)
     x, y = curve.values, curve.loglik - curve.maximum
     if subject.is_large and np.isfinite(y).all():
+        from scipy.interpolate import PchipInterpolator
+
         finer = np.union1d(x, np.linspace(x[0], x[-1], SMOOTH))
         root = PchipInterpolator(x, np.sign(x - curve.estimate) * np.sqrt(abs(y)))
         x, y = finer, -(root(finer) ** 2)

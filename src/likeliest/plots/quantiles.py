@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit, ndtr, ndtri
 
 from ..errors import Error
-from ..expression import exp
+from ..expression import Expr, column, exp
+from ..families.bounded import Beta
 from ..formatting import percent
 from ..inference.intervals import interval
-from ..kernel import Floats
+from ..kernel import Floats, evaluate
 from ..model.wrappers import log_within
 from .canvas import BLUE
 from .marks import SMOOTH, band, dots, finish, padded, plain_log_ticks, ranks_shown
@@ -21,6 +22,7 @@ from .subject import Subject
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_A, _B, _P = (column(("plotted", name)) for name in "abp")
 _TAIL_TICKS = (0.1, 0.01, 1e-3, 1e-4, 1e-5, 1e-6)
 #: For probability paper, in the order in which they are given room.
 _TICKS = (0.5, *(p for tail in _TAIL_TICKS for p in (tail, 1 - tail)), 0.25, 0.75, 0.05, 0.02, 0.95)
@@ -48,7 +50,14 @@ class Positions:
         """Between which probabilities each point falls, if the model is right."""
         assert self.size is not None
         rank = self.p * (self.size + 0.4) + 0.3
-        return betaincinv(rank, self.size + 1 - rank, [[(1 - level) / 2], [(1 + level) / 2]])
+        ends = [[(1 - level) / 2], [(1 + level) / 2]]
+        return evaluate([_beta_quantile()], {_A: rank, _B: self.size + 1 - rank, _P: ends})[0]
+
+
+@cache
+def _beta_quantile() -> Expr:
+    """Ours, since importing SciPy's takes longer than drawing the picture."""
+    return Beta(_A, _B).quantile(_P, 1 - _P)
 
 
 def of_sample(subject: Subject) -> Positions:
@@ -74,6 +83,8 @@ def of_residuals(subject: Subject) -> Positions:
 
 def draw_qq(subject: Subject, ax: Axes) -> None:
     if not subject.is_one_sample:
+        from scipy.special import ndtri
+
         points = of_residuals(subject)
         expected = ndtri(points.p)
         band(ax, expected, ndtri(points.ranges(subject.level)), _range_name(subject))
@@ -99,6 +110,8 @@ def draw_pp(subject: Subject, ax: Axes) -> None:
         if subject.model.distribution.discrete and subject.empirical.method != "Turnbull":
             fitted = (fitted + subject.cdf(points.x - 1)) / 2
     else:
+        from scipy.special import ndtr
+
         points = of_residuals(subject)
         fitted = ndtr(points.x)
     if points.size is None:
@@ -122,8 +135,8 @@ def draw_probability(subject: Subject, ax: Axes) -> None:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.log(subject.quantile(p)) if is_log else subject.quantile(p)
 
-    least, most = padded(logit(points.p[0]), logit(points.p[-1]), 0.08)
-    p = expit(np.linspace(min(least, most - 1), max(most, least + 1), SMOOTH))
+    least, most = padded(*np.log(points.p / (1 - points.p))[[0, -1]], 0.08)
+    p = 1 / (1 + np.exp(-np.linspace(min(least, most - 1), max(most, least + 1), SMOOTH)))
     x, y = subject.quantile(p), height(p)
     wider = np.union1d(x, points.x)
     low, high = (height(end).clip(y[0], y[-1]) for end in subject.cdf_band(wider))
