@@ -33,7 +33,11 @@ def test_help_loads_nothing_heavy():
 def test_a_warm_fit_loads_only_what_it_needs(run):
     run("fit weibull examples/bearings.csv")
     loaded = imports("fit", "weibull", "examples/bearings.csv")
-    assert not loaded & {"numba", "sympy", "scipy", "matplotlib", "rich"}
+    assert not loaded & {"numba", "sympy", "scipy", "matplotlib", "rich", "polars"}
+
+
+def test_a_report_on_one_sample_needs_no_scipy():
+    assert "scipy" not in imports("fit", "weibull", "examples/bearings.csv", "--report", "r.html")
 
 
 def test_compiling_is_told_once(capsys):
@@ -45,6 +49,7 @@ def test_compiling_is_told_once(capsys):
 def test_no_other_error_exits_like_a_failed_fit(monkeypatch, error, code):
     monkeypatch.setattr("likeliest.cli.app.app", Mock(side_effect=error))
     monkeypatch.setattr(signal, "signal", Mock())
+    monkeypatch.setattr("likeliest.cli.gc", Mock())
     with pytest.raises(SystemExit) as stop:
         main()
     assert stop.value.code == code

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs only when it runs."""
 
+import gc
 import signal
 import sys
 
@@ -8,6 +9,8 @@ def main() -> None:
     if hasattr(signal, "SIGPIPE"):
         # As other programs do, end quietly when the reader of a pipe has gone.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    # Imports and formulas make many objects and hardly any garbage.
+    gc.set_threshold(100_000)
     try:
         from .app import app
 
@@ -24,3 +27,5 @@ def main() -> None:
         traceback.print_exc()
         print("This is a fault in likeliest itself.", file=sys.stderr)
         sys.exit(70)
+    finally:
+        gc.freeze()  # or Python would search them all for cycles on its way out

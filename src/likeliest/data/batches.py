@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import to_levels
-from likeliest.data.columns import Column, Flattened, Joined, Tiled
-from likeliest.data.frames import as_frame
-from likeliest.data.shapes import as_array, as_column, is_array_like
-from likeliest.data.sources import as_table, named
-from likeliest.data.table import BARE_NAME, Table, place_in_memory
-from likeliest.errors import DataError
+from ..errors import DataError
+from .cells import to_levels
+from .columns import Column, Flattened, Joined, Tiled
+from .frames import as_frame
+from .shapes import as_array, as_column, is_array_like
+from .sources import as_table, named
+from .table import BARE_NAME, Table, place_in_memory
 
 NO_SAMPLES = (
     "The data is not a batch of samples. Pass a 2-D array with one sample a row, a list of "

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import array_of, holds_numbers, may_be_rounded
+from .cells import array_of, holds_numbers, may_be_rounded
 
 
 class LazyColumn(ABC):

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import array_of, may_be_rounded
-from likeliest.data.columns import LazyColumn
-from likeliest.errors import DataError
+from ..errors import DataError
+from .cells import array_of, may_be_rounded
+from .columns import LazyColumn
 
 
 def is_a(data: object, library: str, kind: str) -> bool:

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable
 from pathlib import Path
 
-from likeliest.errors import DataError
+from ..errors import DataError
 
 AnyPath = str | os.PathLike[str]
 

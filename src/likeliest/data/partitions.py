@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from likeliest.data.columns import join
-from likeliest.data.table import Table, place_among, place_in_memory
-from likeliest.errors import DataError
+from ..errors import DataError
+from .columns import join
+from .table import Table, place_among, place_in_memory
 
 Result = TypeVar("Result")
 Arrays = dict[str, np.ndarray]
@@ -103,7 +103,7 @@ class Stream(Partitions):
         names: Sequence[str],
         items: Sequence[Any] | None = None,
     ) -> list[Result]:
-        from likeliest.progress import progress
+        from ..progress import progress
 
         results, given = [], repeat(None) if items is None else iter(items)
         with progress(self.count, "Reading") as advance:

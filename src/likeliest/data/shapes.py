@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.columns import Column, Listed
-from likeliest.data.frames import as_series
-from likeliest.errors import DataError
+from ..errors import DataError
+from .columns import Column, Listed
+from .frames import as_series
 
 
 def as_column(data: Any, name: str | None = None) -> tuple[Column, int]:

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from likeliest.data.cells import fold_label
-from likeliest.data.table import Table
+from .cells import fold_label
+from .table import Table
 
 _SHORTEST_WORD = 5
 # The signs and points of numbers, and the marks of grades: -1, 1.5, 5%, BBB-, A*.

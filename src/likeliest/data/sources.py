@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.columns import Column
-from likeliest.data.frames import FrameColumn, as_frame
-from likeliest.data.shapes import as_array, as_column
-from likeliest.data.table import BARE_NAME, Table
-from likeliest.errors import DataError
+from ..errors import DataError
+from .columns import Column
+from .frames import FrameColumn, as_frame
+from .shapes import as_array, as_column
+from .table import BARE_NAME, Table
 
 
 def as_table(data: Any) -> Table:

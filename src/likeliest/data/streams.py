@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from likeliest.data.files import NOT_TEXT, PARQUET, read, reading
-from likeliest.data.partitions import Stream, following, is_small
-from likeliest.data.sources import as_table
-from likeliest.data.table import Table
-from likeliest.errors import DataError
+from ..errors import DataError
+from .files import NOT_TEXT, PARQUET, read, reading
+from .partitions import Stream, following, is_small
+from .sources import as_table
+from .table import Table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,7 +100,7 @@ class TextStream(Stream):
 
     def _tables(self, names: Sequence[str]) -> Iterator[Table]:
         """Every cell is split off, but only those that are used become numbers."""
-        from likeliest.data.files.delimited import read_blocks, split_records
+        from .files.delimited import read_blocks, split_records
 
         with reading(self._title), self._path.open("rb") as file:
             yield from read_blocks(split_records(file, BLOCK_BYTES))

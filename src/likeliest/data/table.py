@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from likeliest.data.cells import BadCell, Levels, fold_label, holds_complex, to_levels, to_numbers
-from likeliest.data.columns import Column, Taken, is_numeric, keys_of, values_of, whole_of
-from likeliest.data.shapes import as_column
-from likeliest.errors import DataError, suggest
+from ..errors import DataError, suggest
+from .cells import BadCell, Levels, fold_label, holds_complex, to_levels, to_numbers
+from .columns import Column, Taken, is_numeric, keys_of, values_of, whole_of
+from .shapes import as_column
 
 BARE_NAME = "x"
 _FLOAT64 = np.dtype(np.float64)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from likeliest.data.sources import as_table
-from likeliest.data.table import Table
-from likeliest.errors import DataError
+from ...errors import DataError
+from ..sources import as_table
+from ..table import Table
+from .plain import read_plain
 
 MAX_COLUMNS = 16_384
 PARQUET = {".parquet", ".pq"}
@@ -57,14 +58,16 @@ def check_width(columns: int) -> None:
 
 def _parse(content: bytes, suffix: str, sheet: str | int | None) -> Table:
     if suffix in _WORKBOOKS:
-        from likeliest.data.files.workbook import read_workbook
+        from .workbook import read_workbook
 
         return read_workbook(content, sheet)
     if suffix in PARQUET:
         return _read_parquet(content)
     if suffix == ".npy":
         return _read_npy(content)
-    from likeliest.data.files.delimited import read_text
+    if table := read_plain(content):
+        return table
+    from .delimited import read_text
 
     return read_text(content)
 

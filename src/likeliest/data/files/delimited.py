@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
-from likeliest.data.files.grid import Grid, to_table, too_many_cells
-from likeliest.data.files.header import SAMPLE_ROWS
-from likeliest.data.files.separator import SPACES, Layout, find_layout
-from likeliest.data.files.spelling import EITHER_MARK, evident_mark
-from likeliest.data.table import Table
-from likeliest.errors import DataError
+from ...errors import DataError
+from ..table import Table
+from .grid import Grid, to_table, too_many_cells
+from .header import SAMPLE_ROWS
+from .separator import SPACES, Layout, find_layout
+from .spelling import EITHER_MARK, evident_mark
 
 _SAMPLE_BYTES = 2**18
 _MOST_LINES_IN_CELL = 10_000
@@ -44,13 +45,13 @@ def read_blocks(blocks: Iterable[bytes]) -> Iterator[Table]:
         grid = Grid(cells, layout.heading, line, _decimal_mark(layout), first_row=row)
         table = to_table(grid, layout.separator == SPACES, is_last=following is None)
         yield table
-        line, row = line + block.count(b"\n"), row + table.rows
+        line, row = line + _count(block, "\n"), row + table.rows
 
 
 def split_records(file: BinaryIO, size: int) -> Iterator[bytes]:
     """Blocks of about `size` bytes, which end where a line does outside quotation marks."""
     while block := file.read(size):
-        parts, marks = [block], block.count(b'"')
+        parts, marks = [block], _count(block, '"')
         # A mark that stands for inches never closes, so the search has a limit.
         while len(parts) < _MOST_LINES_IN_CELL and (line := file.readline(size)):
             if len(line) == size:
@@ -59,6 +60,11 @@ def split_records(file: BinaryIO, size: int) -> Iterator[bytes]:
             if not (marks := marks + line.count(b'"')) % 2:
                 break
         yield b"".join(parts)
+
+
+def _count(block: bytes, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
 
 
 def _split_heading(content: bytes) -> tuple[Layout, bytes]:

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from likeliest.data.cells import quote
-from likeliest.data.columns import Column
-from likeliest.data.files.header import Heading
-from likeliest.data.files.text_column import TextColumn
-from likeliest.data.sources import named
-from likeliest.data.table import BARE_NAME, Table
-from likeliest.errors import DataError
+from ...errors import DataError
+from ..cells import quote
+from ..columns import Column
+from ..sources import named
+from ..table import BARE_NAME, Table
+from .header import Heading
+from .text_column import TextColumn
 
 _SUMMARY = r"(?i)(grand )?(totals?|sum|mean|average):?"
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from likeliest.data.files.spelling import is_missing, is_value
+from .spelling import is_missing, is_value
 
 SAMPLE_ROWS = 100
 

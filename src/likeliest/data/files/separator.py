@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-from likeliest.data.cells import quote
-from likeliest.data.files import check_width
-from likeliest.data.files.header import Heading, Row, filled, find_heading
-from likeliest.data.files.spelling import is_number
-from likeliest.errors import DataError
+from ...errors import DataError
+from ..cells import quote
+from . import check_width
+from .header import Heading, Row, filled, find_heading
+from .spelling import is_number
 
 # For one column: ASCII's unit separator, which ordinary text does not hold.
 NONE = "\x1f"

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from likeliest.data.cells import quote
-from likeliest.data.columns import LazyColumn
-from likeliest.data.files.spelling import (
+from ...errors import DataError
+from ..cells import quote
+from ..columns import LazyColumn
+from ..frames import shared_strings
+from .spelling import (
     COMPLEX,
     FLAGS,
     GROUPING_SPACES,
@@ -16,8 +18,6 @@ from likeliest.data.files.spelling import (
     NUMBER,
     OTHER_MARK,
 )
-from likeliest.data.frames import shared_strings
-from likeliest.errors import DataError
 
 # Digits that name something: a leading zero, or more than a float64 holds.
 _SERIAL_NUMBER = r"^(?:0[0-9]+|[0-9]{16,})$"

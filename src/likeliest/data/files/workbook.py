@@ -3,11 +3,11 @@
 import fastexcel
 import polars as pl
 
-from likeliest.data.files.grid import Grid, to_table
-from likeliest.data.files.header import SAMPLE_ROWS, find_heading
-from likeliest.data.files.spelling import EITHER_MARK, evident_mark
-from likeliest.data.table import Table
-from likeliest.errors import DataError, listing, suggest
+from ...errors import DataError, listing, suggest
+from ..table import Table
+from .grid import Grid, to_table
+from .header import SAMPLE_ROWS, find_heading
+from .spelling import EITHER_MARK, evident_mark
 
 
 def read_workbook(content: bytes, sheet: str | int | None) -> Table:
