@@ -77,6 +77,26 @@ def test_finds_what_least_squares_finds_from_the_truth(mean, truth, t):
     assert [fit.params[name] for name in truth] == pytest.approx(best.x, rel=1e-4, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "exp(-(t - m)*(t - m)/(2*w*w))",
+        "exp(-(t - m)**4/w**4/9)",
+        "exp(-abs(t - m)/w)",
+        "exp(-((t - m)/w + exp(-(t - m)/w))/2)",
+        "(t - m)*exp(-((t - m)/w)**2)",
+        "sin((t - m)/w)/((t - m)/w)",
+        "(exp(-max(t - m, 0)/(5*w)) - exp(-max(t - m, 0)/w))",
+    ],
+)
+def test_a_narrow_pulse_of_any_shape_is_found_anywhere(shape):
+    model, rng = f"y ~ normal(A*{shape}, sigma)", np.random.default_rng(3)
+    for seed in range(6):
+        truth = {"A": 4, "m": rng.uniform(10, 590), "w": rng.uniform(1.2, 2), "sigma": 0.5}
+        data = lk.simulate(model, truth, design={"t": range(600)}, seed=seed)
+        assert lk.fit(model, data).loglik > lk.fit(model, data, start=truth).loglik - 1e-6
+
+
 def profile_maximum(y, t, low, high):
     """The least sum of squares of one tone: a dense grid, then Brent at its best points."""
 

@@ -18,7 +18,7 @@ def test_a_sum_among_some_rows_never_touches_the_others(rows, share):
     rng = np.random.default_rng(rows)
     y = rng.random(rows)
     x = np.where(y < share, rng.random(rows), np.nan)
-    formulas = [total(exp(A * X), Y < share), total(X * Y, Y < share), total(Y, ~(Y < share))]
+    formulas = [total(exp(A * X), share > Y), total(X * Y, share > Y), total(Y, ~(share > Y))]
     got = evaluate(formulas, {X: x, Y: y, A: 2})
     want = [np.nansum(np.exp(2 * x)), np.nansum(x * y), y[y >= share].sum()]
     np.testing.assert_allclose(got, want, rtol=1e-13)

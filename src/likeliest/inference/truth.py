@@ -63,9 +63,9 @@ def as_stated(
 
 def names_in(given: Iterable[str] | None, role: str) -> tuple[str, ...]:
     """An argument that holds one name, several or none."""
-    if isinstance(given, str):
-        return (given,)
-    names = tuple(given) if hasattr(given, "__iter__") else () if given is None else (given,)
+    if given is None or isinstance(given, str):
+        return () if given is None else (given,)
+    names: tuple[Any, ...] = tuple(given) if hasattr(given, "__iter__") else (given,)
     if not all(isinstance(name, str) for name in names):
         raise ModelError(f'`{role}` is a list of names, as in {role}=["a"].')
     return names

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import product
-from typing import Literal
 
 import numpy as np
 
@@ -19,29 +17,19 @@ from ...expression import (
     derivative,
     exp,
     factors,
-    maximum,
-    minimum,
-    number,
     substitute,
-    tree,
     walk,
 )
-from ...expression.elementary import POWER
 from ...model import Model
 from ...model.leaves import has_unknowns, is_factor, is_unknown
 from ...special import cos, sin
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary, times
 from ..problem import Problem
-from .components import TARGET, Component, Knob, Line, Pulse, Tone
-from .formulas import constant, expand, invert, multiplied, probe
+from .components import Component, Line, Pulse, Tone
+from .formulas import constant, expand, multiplied, probe
+from .shapes import WAVES, Shapes, respelled
 
-WAVES = (sin, cos)
 _LINKS = (exp, special.expit, special.normal_cdf)
-#: Functions that do all their bending near an argument of 0.
-_BENDS = (
-    *(special.sinc, special.cosh, special.kink, maximum, minimum, special.expit, special.tanh),
-    *(special.erf, special.erfc, special.normal_cdf, special.atan),
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +49,10 @@ class Signal:
     @cached_property
     def tones(self) -> list[Tone]:
         return [each for each in self.components if isinstance(each, Tone)]
+
+    @cached_property
+    def pulses(self) -> list[Pulse]:
+        return [each for each in self.components if isinstance(each, Pulse)]
 
     @cached_property
     def sought(self) -> np.ndarray:
@@ -134,12 +126,13 @@ class _Reader:
             for each, flag in zip(model.parameters, is_free, strict=True)
             if flag and not each.leaf.per_row
         ]
+        self.shapes = Shapes(self.free)
 
     def signal(self, formula: Expr) -> Signal:
         background = []
         waves: list[list[tuple[_Term, Expr, _Angle]]] = []
         pulses: dict[Expr, list[_Term]] = {}
-        for key, coefficient in expand(formula).items():
+        for key, coefficient in expand(respelled(formula)).items():
             term = _Term(coefficient, key)
             if carriers := self._carriers(term):
                 carrier, angle = min(carriers, key=lambda each: each[1].frequency is None)
@@ -147,7 +140,7 @@ class _Reader:
                 if (wave := next(same, None)) is None:
                     waves.append(wave := [])
                 wave.append((term, carrier, angle))
-            elif shifts := [x for x in self._knobs(multiplied(key)) if x.kind == "location"]:
+            elif shifts := [x for x in self.shapes.knobs(multiplied(key)) if x.kind == "location"]:
                 pulses.setdefault(shifts[0].leaf, []).append(term)
             else:
                 background.append(term.formula)
@@ -164,11 +157,6 @@ class _Reader:
                 components.append(tone)
         return Signal(self.model, formula, add_up(background), tuple(components), self.is_free)
 
-    def _setter(self, quantity: Expr, taken: list[Expr | None] | None = None) -> Expr | None:
-        """A free parameter that can bring the quantity to any value."""
-        leaves = (x for x in self.free if x in quantity.inputs and x not in (taken or ()))
-        return next((x for x in leaves if invert(quantity, x, TARGET) is not None), None)
-
     def _positions(self, formula: Expr) -> tuple[int, ...]:
         return tuple(self.model.positions[x] for x in walk([formula]) if x in self.free)
 
@@ -184,14 +172,16 @@ class _Reader:
         timed = [key for key in parts if key and not any(map(has_unknowns, key))]
         if not timed:
             return None
-        key = min(timed, key=lambda x: (self._setter(parts[x]) is None, len(walk(x)) + len(x)))
+        key = min(
+            timed, key=lambda x: (self.shapes.setter(parts[x]) is None, len(walk(x)) + len(x))
+        )
         bend = add_up(parts[x] * multiplied(x) for x in parts if x and x != key)
         phase = parts.get((), ZERO)
-        return _Angle(parts[key], multiplied(key), phase, bend, self._setter(parts[key]))
+        return _Angle(parts[key], multiplied(key), phase, bend, self.shapes.setter(parts[key]))
 
     def _tone(self, wave: list[tuple[_Term, Expr, _Angle]], taken: list[Expr | None]) -> Tone:
         base = min((angle for *_, angle in wave), key=lambda angle: abs(probe(angle.rate)))
-        frequency = self._setter(base.rate, taken)
+        frequency = self.shapes.setter(base.rate, taken)
         lines: dict[tuple[float, Expr, Expr], Line] = {}
         is_sinusoid = True
         for term, carrier, angle in wave:
@@ -220,10 +210,10 @@ class _Reader:
             knob.leaf: knob
             for line in lines.values()
             for knob in [
-                *self._knobs(line.envelope),
-                *self._onsets(line.envelope),
-                *self._slopes("sweep", line.bend),
-                *self._depths(line.bend),
+                *self.shapes.knobs(line.envelope),
+                *self.shapes.onsets(line.envelope),
+                *self.shapes.slopes("sweep", line.bend),
+                *self.shapes.depths(line.bend),
             ]
             if knob.leaf is not frequency
         }
@@ -241,8 +231,8 @@ class _Reader:
 
     def _pulse(self, parts: list[_Term], background: Expr) -> Pulse:
         formula, shape = add_up(term.formula for term in parts), multiplied(parts[0].factors)
-        height, knobs = real_and_imaginary(parts[0].coefficient)[0], self._knobs(formula)
-        size = self._setter(height, [*formula.inputs & background.inputs, *shape.inputs])
+        height, knobs = real_and_imaginary(parts[0].coefficient)[0], self.shapes.knobs(formula)
+        size = self.shapes.setter(height, [*formula.inputs & background.inputs, *shape.inputs])
         if size is not None and len(parts) > 1 and not self.is_complex:
             # The shape is all that the size scales, such as a difference of two steps.
             scaled = add_up(term.formula for term in parts if size in term.coefficient.inputs)
@@ -252,80 +242,6 @@ class _Reader:
         return Pulse(
             self.model, formula, tuple(knobs), self._positions(formula), height, shape, size
         )
-
-    def _knobs(self, shape: Expr) -> list[Knob]:
-        """The tilts, widths and locations; or with none of them, the rates of decay."""
-        if IMAGINARY_UNIT in shape.inputs:
-            shape = real_and_imaginary(shape)[0]
-        if (tilt := self._tilt(shape)) is not None:
-            upright = self._knobs(substitute([shape], {tilt: ZERO})[0])
-            if len({knob.axis for knob in upright if knob.kind == "location"}) > 1:
-                return [Knob("tilt", tilt, tilt, ONE), *upright]
-        nodes = [node for node in walk([shape]) if node.per_row and has_unknowns(node)]
-        divisors = set(walk(node.args[1] for node in nodes if node.op is tree.DIVIDE))
-        widths: dict[Expr, Knob] = {}
-        places: dict[Expr, Knob] = {}
-        for node in nodes:
-            is_square = node.op is POWER and node.args[1] is number(2)
-            if not (is_square or node.op in _BENDS or (node.op is exp and node in divisors)):
-                continue
-            parts = expand(node.args[0] - add_up(node.args[1:] if not is_square else ()))
-            timed = [key for key in parts if key]
-            if len(timed) != 1 or any(map(has_unknowns, timed[0])):
-                continue
-            axis, slope, offset = multiplied(timed[0]), parts[timed[0]], parts.get((), ZERO)
-            quantity = _sharpness(node, slope, nodes) if is_square else slope
-            if (place := self._setter(offset, [*slope.inputs])) is not None:
-                places.setdefault(place, Knob("location", place, -offset / slope, axis))
-            if (width := self._setter(quantity, [place])) is not None:
-                kind = Knob("sharpness" if is_square else "slope", width, quantity, axis)
-                widths.setdefault(width, kind)
-        if widths or places:
-            return [*widths.values(), *(x for x in places.values() if x.leaf not in widths)]
-        decays = [node.args[0] for node in nodes if node.op is exp]
-        return [knob for exponent in decays for knob in self._slopes("damping", exponent)]
-
-    def _tilt(self, shape: Expr) -> Expr | None:
-        """A parameter that mixes two axes, unless it is 0."""
-        for node in walk([shape]):
-            is_square = node.op is POWER and node.args[1] is number(2)
-            parts = expand(node.args[0] if is_square else node)
-            plain = [key for key in parts if key and not any(map(has_unknowns, key))]
-            if is_square:
-                mixing = plain if len(plain) > 1 else []
-            else:
-                mixing = [key for key in plain if len(set(key)) == 2]
-            for key, leaf in product(mixing, self.free):
-                if substitute([parts[key]], {leaf: ZERO})[0] is ZERO:
-                    return leaf
-        return None
-
-    def _onsets(self, envelope: Expr) -> list[Knob]:
-        """The locations at which an envelope is switched on or off."""
-        found = []
-        for node in walk([envelope]):
-            if node.per_row and node.op in (tree.LESS, tree.AT_MOST):
-                parts = expand(node.args[0] - node.args[1])
-                timed, offset = [key for key in parts if key], parts.get((), ZERO)
-                if len(timed) == 1 and not has_unknowns(axis := multiplied(timed[0])):
-                    slope = parts[timed[0]]
-                    if (leaf := self._setter(offset, [*slope.inputs])) is not None:
-                        found.append(Knob("location", leaf, -offset / slope, axis))
-        return found
-
-    def _depths(self, bend: Expr) -> list[Knob]:
-        return [
-            Knob("depth", leaf, depth, key[0])
-            for key, depth in expand(bend).items()
-            if len(key) == 1 and key[0].op in WAVES and (leaf := self._setter(depth)) is not None
-        ]
-
-    def _slopes(self, kind: Literal["sweep", "damping"], formula: Expr) -> list[Knob]:
-        return [
-            Knob(kind, leaf, slope, multiplied(key))
-            for key, slope in expand(formula).items()
-            if key and not any(map(has_unknowns, key)) and (leaf := self._setter(slope)) is not None
-        ]
 
 
 def angles_in(formulas: Iterable[Expr]) -> dict[Expr, Expr]:
@@ -340,7 +256,7 @@ def angles_in(formulas: Iterable[Expr]) -> dict[Expr, Expr]:
 @lru_cache(maxsize=256)
 def winding(model: Model) -> np.ndarray:
     """For each parameter, whether it turns an angle by different amounts in different rows."""
-    arguments = [argument.value for argument in model.distribution.arguments]
+    arguments = [respelled(argument.value) for argument in model.distribution.arguments]
     tangents = (node.args[0] for node in walk(arguments) if node.op is special.tan)
     leaves = {
         leaf
@@ -349,15 +265,6 @@ def winding(model: Model) -> np.ndarray:
         if any(x.per_row and not is_factor(x) for x in derivative(angle, leaf).inputs)
     }
     return np.array([each.leaf in leaves for each in model.parameters], bool)
-
-
-def _sharpness(square: Expr, slope: Expr, nodes: list[Expr]) -> Expr:
-    """1/width², from the largest formula that is linear in the square."""
-    parts = next(
-        parts for parts in map(expand, reversed(nodes)) if (square,) in parts
-    )  # fmt: skip
-    quantity = parts[square,] / parts.get((), ONE) * slope**2
-    return -quantity if probe(quantity) < 0 else quantity
 
 
 def _are_harmonics(a: _Angle, b: _Angle) -> bool:

@@ -7,12 +7,24 @@ from functools import cached_property
 from itertools import chain
 from typing import Literal
 
-from ...expression import ONE, ZERO, Expr, derivative, log, substitute, symbol, where
+from ...expression import (
+    ONE,
+    ZERO,
+    Expr,
+    derivative,
+    log,
+    maximum,
+    minimum,
+    substitute,
+    symbol,
+    walk,
+    where,
+)
 from ...model import Model
 from ...model.leaves import has_unknowns
-from ...special import atan2, cos, sin
+from ...special import atan2, cos, kink, sin, sinc
 from ...special.complex import Pair, times
-from .formulas import Function, constant, inverse
+from .formulas import Function, constant, expand, inverse
 
 TARGET = symbol(("target",))
 
@@ -38,6 +50,14 @@ class Component:
     #: The positions of the parameters in it.
     positions: tuple[int, ...]
 
+    @cached_property
+    def places(self) -> list[Knob]:
+        return [knob for knob in self.knobs if knob.kind == "location"]
+
+    @cached_property
+    def widths(self) -> list[Knob]:
+        return [knob for knob in self.knobs if knob.kind in ("sharpness", "slope")]
+
 
 @dataclass(frozen=True, eq=False)
 class Pulse(Component):
@@ -46,6 +66,20 @@ class Pulse(Component):
     height: Expr
     shape: Expr
     size: Expr | None
+
+    @cached_property
+    def is_intricate(self) -> bool:
+        """Whether it has one place, a width, and perhaps side lobes or corners."""
+        if len(self.places) > 1 or not self.widths:
+            return False
+        parts = [x for key in expand(self.shape) for x in key if has_unknowns(x)]
+        return len(parts) > 1 or any(x.op in (sinc, kink, maximum, minimum) for x in walk(parts))
+
+    @cached_property
+    def sized(self) -> Function:
+        """The parameters, given the height."""
+        sizes = {} if self.size is None else {self.size: inverse(self.height, self.size, TARGET)}
+        return Function(self.model, with_values(self.model, sizes), [TARGET])
 
 
 @dataclass(eq=False)
@@ -151,7 +185,7 @@ class Tone(Component):
     def delays(self) -> list[Knob]:
         """The locations that move both the envelope and the phase."""
         gains = {leaf for part in self.coordinates[1:] for leaf in part.inputs}
-        return [knob for knob in self.knobs if knob.kind == "location" and knob.leaf in gains]
+        return [knob for knob in self.places if knob.leaf in gains]
 
     @cached_property
     def leaves(self) -> list[Expr]:

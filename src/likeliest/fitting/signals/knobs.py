@@ -63,8 +63,9 @@ def settings(
         finest = max(min(x.span / x.spacing for x in samplings), 2)
         finest = min(finest, 2 * records.size ** (1 / max(len(places), 1)))
         ladder = 0.5 ** np.arange(1, math.log2(finest) + 2)
-        # A round spot is the same at any tilt, and so gives it no slope.
-        oval = 1.25 if any(knob.kind == "tilt" for knob in knobs) else 1.0
+        # Equal widths leave a spot's tilt without a slope, and make a rise cancel its fall.
+        is_tilted = any(knob.kind == "tilt" for knob in knobs)
+        oval = 1.25 if is_tilted or len({x.axis for x in widths}) < len(widths) else 1.0
         rungs = [_rung(records, widths, places, points, x, oval, residuals, most) for x in ladder]
         points, shares = np.concatenate(rungs), ladder.repeat([len(rung) for rung in rungs])
     lower, upper = records.problem.lower[0], records.problem.upper[0]

@@ -12,11 +12,12 @@ from ...kernel import Floats
 from ...likelihood import likelihood_of
 from ...model import Model
 from ...model.leaves import Codes, is_factor
-from ..climbs import Climbs, margin
+from ..climbs import Climbs
 from ..problem import Problem, pose
 from ..request import Request
 from ..smoothing import ascend
 from .anatomy import Signal, signal_of
+from .search import while_rising
 
 #: How many levels, the largest first, propose values for the shared parameters.
 _PROPOSERS = 4
@@ -93,12 +94,8 @@ class Levels:
         starts = np.where(self.is_shared, proposals[:_PROPOSERS], theta)
         climbs = self._climb(starts)
         climbs.absorb(self._climb(np.array([self._given_shared(each) for each in starts])))
-        for _ in range(_MOST_ROUNDS):
-            before = climbs.height
+        for _ in while_rising(climbs, _MOST_ROUNDS):
             climbs.absorb(self._climb(self._given_shared(_highest(climbs, theta))[None]))
-            after = climbs.height
-            if not after[0] > before[0] + 100 * margin(after[0]):
-                break
         return climbs
 
     def _given_shared(self, theta: Floats) -> Floats:

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...expression import ZERO
+from ...likelihood.kinks import corners
 from ...model.leaves import has_unknowns
 from ..problem import Problem
 from .anatomy import Signal
-from .components import Pulse, Tone
+from .components import Tone
 from .records import Records
 from .residuals import noise_of
 from .timestamps import is_far
@@ -27,7 +28,7 @@ class Plan:
         lines = [line for tone in signal.tones for line in tone.lines]
         knobs = [knob.leaf for each in signal.components for knob in each.knobs]
         gains = signal.flags([leaf for line in lines for leaf in line.leaves])
-        sizes = signal.flags([x.size for x in signal.components if isinstance(x, Pulse)])
+        sizes = signal.flags([pulse.size for pulse in signal.pulses])
         self.in_signal = signal.flags([*signal.formula.inputs])
         self.held = signal.sought | signal.flags([*knobs])
         self.unscanned = (
@@ -47,6 +48,9 @@ class Plan:
             and noise_of(signal).is_level
             and not has_unknowns(noise_of(signal).precision)
         )
+        # The usual rounding of corners is as wide as the record, and would wipe such a pulse out.
+        places = [knob.leaf for each in signal.components for knob in each.places]
+        self.has_sharp_pulse = bool(corners(problem.model, signal.formula, places))
         is_signed = signal.flags([line.size for line in lines])
         is_tied = is_limited | (np.isfinite(lower) & gains & ~is_signed)
         self.is_far = not is_tied.any() and is_far(records)

@@ -1,17 +1,20 @@
 """The search over all frequencies and locations: one component at a time, then each again."""
 
+from collections.abc import Iterator
+from itertools import filterfalse
+
 import numpy as np
 
 from ...expression import ZERO
 from ...kernel import Floats
 from ..climbs import Climbs, margin
 from ..scatter import scattered_starts
-from ..smoothing import ascend
+from ..smoothing import ascend, softened
 from .components import Component, Knob, Pulse, Tone
 from .formulas import function
 from .knobs import inside, turned
 from .plan import Plan, plan_of
-from .pulses import pulse_starts
+from .pulses import nearby_starts, pulse_starts
 from .records import Records
 from .residuals import residuals
 from .timestamps import carry_back, centred
@@ -33,6 +36,16 @@ def search(records: Records, kept: np.ndarray) -> Climbs:
     return climbs
 
 
+def while_rising(climbs: Climbs, most: int) -> Iterator[None]:
+    """Rounds in which the caller adds to `climbs`, until one leaves no sample higher."""
+    for _ in range(most):
+        before = climbs.height
+        yield
+        after = climbs.height
+        if not (after > before + 100 * margin(after)).any():
+            return
+
+
 class _Search:
     def __init__(self, records: Records, kept: np.ndarray, plan: Plan) -> None:
         self.records, self.signal, self.kept = records, records.signal, kept
@@ -46,44 +59,52 @@ class _Search:
         climbs = self._climb(self._one_by_one(components, theta))
         if len(components) > 1:
             climbs.absorb(self._climb(self._one_by_one(components[::-1], theta)))
-        if self.plan.is_lone_pulse and climbs.found.all():
-            return climbs
-        self._scatter(climbs)
-        for _ in range(_MOST_ROUNDS if len(components) > 1 or self.plan.unscanned.any() else 1):
-            before = climbs.height
-            for component in components:
-                others = tuple(each for each in components if each is not component)
-                climbs.absorb(
-                    self._climb(self._starts(component, others, self._best(climbs, theta)))
-                )
-            after = climbs.height
-            if not (after > before + 100 * margin(after)).any():
-                break
+        if not (self.plan.is_lone_pulse and climbs.found.all()):
+            self._scatter(climbs)
+            self._in_turn(climbs, theta)
         for tone in self.signal.tones:
-            for knob in tone.delays:
-                if not self.kept[problem.model.positions[knob.leaf]]:
-                    self._hop(climbs, tone, knob, theta)
+            for delay in filterfalse(self._is_kept, tone.delays):
+                self._hop(climbs, tone, delay, theta)
+        for pulse in self.signal.pulses:
+            if pulse.is_intricate and not any(map(self._is_kept, pulse.knobs)):
+                self._look_nearby(climbs, pulse, theta)
         return climbs
+
+    def _is_kept(self, knob: Knob) -> bool:
+        return bool(self.kept[self.problem.model.positions[knob.leaf]])
+
+    def _others(self, component: Component) -> tuple[Component, ...]:
+        return tuple(each for each in self.signal.components if each is not component)
+
+    def _in_turn(self, climbs: Climbs, theta: Floats) -> None:
+        """Search for each component again, given the others."""
+        components = self.signal.components
+        is_coupled = len(components) > 1 or self.plan.unscanned.any()
+        for _ in while_rising(climbs, _MOST_ROUNDS if is_coupled else 1):
+            for each in components:
+                starts = self._starts(each, self._others(each), self._best(climbs, theta))
+                climbs.absorb(self._climb(starts))
+
+    def _look_nearby(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
+        best = self._best(climbs, theta)
+        view = residuals(self.records, self._others(pulse), best)[0]
+        starts = [
+            nearby_starts(self.records, pulse, view.select(slice(k, k + 1)), point)
+            for k, point in enumerate(best)
+        ]
+        climbs.absorb(self._climb(self._inside(np.array(starts))))
 
     def _hop(self, climbs: Climbs, tone: Tone, delay: Knob, theta: Floats) -> None:
         """A delay has a maximum in every half period, and an abrupt one between any two rows."""
         model, spacing = self.problem.model, self.records.sampling(delay.axis).spacing
-        for _ in range(_MOST_ROUNDS):
-            before, best = climbs.height, self._best(climbs, theta)
+        for _ in while_rising(climbs, _MOST_ROUNDS):
+            best = self._best(climbs, theta)
             rate, place = function(model, (tone.rate, delay.quantity))(best).T[..., None]
             places = np.hstack(
                 [place + _QUARTERS * np.pi / 2 / rate, place + _THIRDS * spacing / 3]
             )
             starts = turned(model, delay, best.repeat(places.shape[1], axis=0), places.ravel())
-            starts = starts.reshape(*places.shape, -1)
-            climbs.absorb(
-                self._climb(
-                    inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
-                )
-            )
-            after = climbs.height
-            if not (after > before + 100 * margin(after)).any():
-                return
+            climbs.absorb(self._climb(self._inside(starts.reshape(*places.shape, -1))))
 
     def _one_by_one(self, components: tuple[Component, ...], theta: Floats) -> Floats:
         """Place each component in what those before it leave. The first tries a few places."""
@@ -130,17 +151,23 @@ class _Search:
                 found.append(pulse_starts(records, component, view, theta, self.kept, is_alone))
                 if is_alone and len(found) > 1:  # both views often choose the same shape
                     first, second = (each[..., self.plan.held] for each in found)
-                    found[1][(second[:, :, None] == first[:, None]).all(axis=3).any(axis=2)] = (
-                        np.nan
-                    )
+                    is_repeat = (second[:, :, None] == first[:, None]).all(axis=3).any(axis=2)
+                    found[1][is_repeat] = np.nan
         starts = found[0] if len(found) == 1 else np.concatenate(found, axis=1)
+        return self._inside(starts)
+
+    def _inside(self, starts: Floats) -> Floats:
         if not self.plan.is_bounded:
             return starts
         return inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
 
     def _climb(self, starts: Floats) -> Climbs:
         is_placed = self.plan.is_exact and self.signal.background is ZERO
-        return ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
+        climbs = ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
+        if self.plan.has_sharp_pulse:
+            sharp = softened(self.problem, 2 / self.records.size)
+            climbs.absorb(ascend(sharp, starts, self.plan.held, _STEPS))
+        return climbs
 
     def _scatter(self, climbs: Climbs) -> None:
         """Draw the parameters that no scan covers, such as a background's rate of decay."""

@@ -109,9 +109,7 @@ class Twins:
 
     def _choose_signs(self, component: Component) -> None:
         """A width takes the sign of its start, or is positive. The height may turn with it."""
-        for knob in component.knobs:
-            if knob.kind not in ("sharpness", "slope"):
-                continue
+        for knob in component.widths:
             position = self.model.positions[knob.leaf]
             size = component.size if isinstance(component, Pulse) else None
             for leaves in ([knob.leaf], [knob.leaf, size]):
