@@ -25,11 +25,6 @@ def test_a_picture_always_gives_the_same_bytes(fit, suffix, magic):
     assert first == second
 
 
-def test_another_ending_is_refused():
-    with pytest.raises(lk.Error, match=r"`\.jpg`.*`\.png`, `\.svg` and `\.pdf`"):
-        figure_bytes(Figure(), ".jpg")
-
-
 @pytest.mark.parametrize("text", ["$x$", r"$\nonsense{$", "_hidden", "a$b", r"a\$b\$"])
 def test_a_label_is_shown_as_written(text):
     with canvas() as (figure, (ax,)):

@@ -1,14 +1,14 @@
 """`compare`, and its ranking."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ..data import as_table
+from ..data import as_table, read
 from ..errors import listing
-from ..formatting import count, printable, text_table
 from ..inference.comparison import TIE, fit_families, ranks_and_weights
 from ..solver import capped
 from .fit import Fit
@@ -65,34 +65,9 @@ class Comparison:
         raise KeyError(f"`{key}` has no fit. {self.left_out.get(key, '')}".rstrip())
 
     def __repr__(self) -> str:
-        lines = [
-            [
-                f"{row['rank']}{'=' * row['tied']}",
-                row["family"],
-                str(row["parameters"]),
-                *(f"{row[key]:.2f}" for key in ("loglik", "aic", "delta")),
-                f"{row['weight']:.3f}",
-                "boundary" * (row["status"] == "boundary"),
-            ]
-            for row in self.rows
-        ]
-        header = ["", "family", "parameters", "loglik", "AIC", "ΔAIC", "weight", ""]
-        values = "counts" if self.kind == "counts" else "continuous values"
-        dropped = f" ({self[0].dropped:,} incomplete rows dropped)" if self[0].dropped else ""
-        parts = [
-            f"{len(self)} fitted to {count(self[0].n)} {values}{dropped}.\n"
-            + printable(self.message),
-            text_table([header, *lines], left=(0, 1, 7)),
-        ]
-        return "\n\n".join([*parts, *self._reasons()])
+        from ..report.comparison import as_text
 
-    def _reasons(self) -> list[str]:
-        """One line for each reason. Those that differ just in the family's name share one."""
-        groups: dict[str, list[str]] = {}
-        for name, reason in self.left_out.items():
-            groups.setdefault(reason.replace(f" {name} needs", " it needs"), []).append(name)
-        lines = [f"  {listing(names)}: {reason}" for reason, names in groups.items()]
-        return ["\n".join(["Left out:", *map(printable, lines)])] if lines else []
+        return as_text(self)
 
 
 def compare(
@@ -106,15 +81,15 @@ def compare(
     """Fit every family that suits the data, and rank them by AIC.
 
     Args:
-        data: As for `fit`, like `weights`, `missing` and `threads`.
+        data: An array, a table in memory or a file's path. `weights`, `missing` and `threads` are
+            as for `fit`.
         response: A column's name, or the left side of a model: `"right(hours, observed=failed)"`.
         families: Names or right sides of models, such as `"mixture(normal, normal)"`. Or
             `"counts"` or `"continuous"`, for all that suit such data.
     """
+    table = read(data) if isinstance(data, str | os.PathLike) else as_table(data)
     with capped(threads):
-        solutions, left_out, discrete = fit_families(
-            as_table(data), response, families, weights, missing
-        )
+        solutions, left_out, discrete = fit_families(table, response, families, weights, missing)
     ranked = sorted(((name, Fit(x)) for name, x in solutions.items()), key=lambda x: x[1].aic)
     aics = [fit.aic for _, fit in ranked]
     ranks, shares = ranks_and_weights(aics)

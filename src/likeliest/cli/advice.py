@@ -10,7 +10,7 @@ _KEYWORD = re.compile(
     rf"|(?:(?<=\b(?:it|so) in )|(?<=\bthat in )|(?<=\bthose, in )|(?<=\bparameter in )"
     rf"|(?<=\bit with )|(?<=\bform with )|(?<=\buse ))`({_KEYWORDS})`"
     rf"|`({_KEYWORDS})`(?= needs a value| names `| has `\S+` =| has lists| or more| out\."
-    r"| is a probability| must be between 0| is \d+, but the design)"
+    r"| is a probability| is \d+, but the design)"
 )
 _REWORDINGS = {
     r'missing="drop" \((--missing drop)\)': r"\1",

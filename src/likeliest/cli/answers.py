@@ -1,5 +1,6 @@
 """A result together with the answers to what was asked of it, in each form of output."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -166,9 +167,7 @@ def estimate_of(result: Fit | Fits, expression: str, given: Mapping[str, Any] | 
     try:
         return result.estimate(expression, given)
     except ModelError as error:
-        if not str(error).startswith("There is no function") and "not a parameter" not in str(
-            error
-        ):
+        if not re.search("^There is no function|not a parameter", str(error)):
             raise
         raise ModelError(
             f"{error}\nThere are also mean(), std(), quantile(p), cdf(x) and sf(x). The B10 life "

@@ -5,7 +5,7 @@ from typing import Annotated
 from . import options
 from .advice import as_options
 from .console import show, show_json
-from .files import Files, column_of
+from .files import Files
 from .options import DATA, Several, option
 
 
@@ -40,7 +40,8 @@ def compare(
     from ..api.comparison import compare as ranked
     from ..solver import capped
     from .across import Across
-    from .response import only_column, parsed_model, written
+    from .columns import column_of, only_column, written
+    from .response import parsed_model
 
     options.refuse_together({"--column": column, "--response": response})
     table = Files().read(file, sheet)

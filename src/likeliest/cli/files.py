@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..errors import DataError, Error, suggest
+from ..errors import DataError, Error
 from .console import note
 
 if TYPE_CHECKING:
@@ -73,6 +73,7 @@ class Files:
     def design(self, path: str | None, sheet: str | None, index: str | None, n: int | None) -> Any:
         """The covariates of `--design` and `--index`, or None if there are none."""
         from ..data import Table
+        from .columns import with_index
 
         table = None if path is None else self.read(path, sheet)
         if index is None:
@@ -126,22 +127,6 @@ class Files:
 
         write_atomically(path, content, protect=self._inputs)
         note(f"Wrote {path}.")
-
-
-def column_of(table: Table | Partitions, typed: str, role: str) -> str:
-    """The table's own spelling of a column that an option names."""
-    if (name := table.resolve(typed)) is None:
-        raise DataError(f"{role} names `{typed}`, which is no column.{suggest(typed, table.names)}")
-    return name
-
-
-def with_index(table: Table, name: str) -> Table:
-    """The table with a column that counts its rows from 0."""
-    import numpy as np
-
-    if table.resolve(name) is not None:
-        raise Error(f"--index names `{name}`, which is a column already. Leave it out.")
-    return table.with_column(name, np.arange(table.rows, dtype=float))
 
 
 def _ending(path: str) -> str:

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from ..errors import Error
 from . import options
-from .files import column_of
 from .options import DATA, Several, option, refuse_together
 from .questions import Questions, refuse_for_groups, with_questions
 
@@ -52,6 +51,7 @@ def fit(
     from ..data.partitions import Partitions
     from ..scale.cluster import connected
     from ..solver import capped
+    from .columns import column_of
     from .response import with_response
 
     files = questions.files

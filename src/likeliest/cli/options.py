@@ -78,8 +78,6 @@ Plot = Annotated[str | None, option("FILE", "Draw the result: .png, .svg or .pdf
 # A value runs to the end, or to a comma before the next name. A level's name may hold `,` or `=`.
 _LEVEL = r"(?:\[.*?\][^=\[]*)?"
 _SETTING = re.compile(rf"([^=\[]+{_LEVEL})=([^=]*?)(?:,(?=[^,=\[]+{_LEVEL}=)|$)")
-# As in a file, these are labels: leading zeros, and more digits than a float holds.
-_SERIAL_NUMBER = re.compile(r"0\d+|\d{16,}")
 
 
 def refuse_together(exclusive: Mapping[str, object]) -> None:
@@ -108,10 +106,11 @@ def sweeps(typed: Several, role: str) -> dict[str, Any]:
 
 def covariates(typed: Several) -> dict[str, float | str]:
     """The numbers and labels of `--given`."""
+    from ..data.files.spelling import SERIAL_NUMBER
 
     def value(text: str) -> float | str:
         try:
-            return text if _SERIAL_NUMBER.fullmatch(text) else float(text)
+            return text if re.match(SERIAL_NUMBER, text) else float(text)
         except ValueError:
             return text
 

@@ -7,10 +7,7 @@ from ..data.partitions import Partitions
 from ..errors import Error, ModelError, listing
 from ..expression.parser import Statement
 from ..model.binding import DEFAULT_RESPONSE, response_names, statement
-from .console import note
-from .files import column_of, with_index
-
-Data = Table | Partitions
+from .columns import Data, column_of, only_column, with_index, written
 
 
 def with_response(
@@ -41,26 +38,6 @@ def with_response(
     if means_response:
         return f"{DEFAULT_RESPONSE} ~ {model}", _copied(table, column, DEFAULT_RESPONSE)
     return f"{written(column)} ~ {model}", table
-
-
-def written(column: str) -> str:
-    """A column's name as a model spells it."""
-    return column if column.isidentifier() and column not in ("pi", "inf") else f"`{column}`"
-
-
-def only_column(table: Data, reserved: Sequence[str]) -> str:
-    """The one column that can be meant, when the user has named none."""
-    others = [name for name in table.names if name not in reserved]
-    if len(others) > 1:
-        others = [name for name in table.numeric_names if name in others]
-    if len(others) != 1:
-        raise Error(f"The file has the columns {listing(table.names)}. Choose one with --column.")
-    if unused := [name for name in table.names if name not in (*reserved, *others)]:
-        note(
-            f"Took `{others[0]}`, the only column of numbers, with no row censored. "
-            f"Not used: {listing(unused)}."
-        )
-    return others[0]
 
 
 def parsed_model(text: str, table: Data) -> Statement:

@@ -22,9 +22,8 @@ def is_a(data: object, library: str, kind: str) -> bool:
 
 def as_series(data: Any) -> "SeriesColumn | None":
     """The column of a series or an Arrow array, or None for anything else."""
-    if is_a(data, "pandas", "Series") or is_a(data, "polars", "Series"):
-        return SeriesColumn(data)
-    if is_a(data, "pyarrow", "ChunkedArray"):
+    kinds = ("pandas", "Series"), ("polars", "Series"), ("pyarrow", "ChunkedArray")
+    if any(is_a(data, *kind) for kind in kinds):
         return SeriesColumn(data)
     if is_a(data, "pyarrow", "Array"):
         return SeriesColumn(sys.modules["pyarrow"].chunked_array([data]))

@@ -17,7 +17,7 @@ def as_column(data: Any, name: str | None = None) -> tuple[Column, int]:
         return data, len(data)
     subject = "The data" if name is None else f"`{name}`"
     if isinstance(data, str | bytes | os.PathLike):
-        advice = " To use a file, pass likeliest.data.read(path)." if name is None else ""
+        advice = " To use a file, pass likeliest.read(path)." if name is None else ""
         raise DataError(f"{subject} is text or a path, not a column of values.{advice}")
     if isinstance(data, Sequence):
         if not (len(data) and is_array_like(data[0])):

@@ -119,11 +119,7 @@ class Table:
 
     def take(self, rows: np.ndarray) -> "Table":
         """The rows with these indices."""
-        columns: dict[str, Column] = {
-            name: Taken(column, rows) for name, column in self._columns.items()
-        }
-        place = partial(place_among, self._place, rows)
-        return Table(columns, len(rows), self.bare, place, self.notes)
+        return self.part(rows, relabelled=self.names)
 
     def part(self, rows: np.ndarray | range, relabelled: Collection[str] = ()) -> "Table":
         """As `take`, but labels that have been read stay, even if none of these rows has them.
@@ -151,8 +147,7 @@ class Table:
 
     def aliased(self, name: str, alias: str) -> "Table":
         """The table with one of its columns under a second name too."""
-        columns = {**self._columns, alias: self._column(name)}
-        return Table(columns, self.rows, self.bare and len(columns) == 1, self._place, self.notes)
+        return self._with(alias, self._column(name))
 
     def renamed(self, name: str) -> "Table":
         """A bare table with its column under another name."""
@@ -164,8 +159,11 @@ class Table:
         column, rows = as_column(values, name)
         if rows != self.rows:
             raise DataError(f"`{name}` has {rows} values, but the data has {self.rows} rows.")
+        return self._with(name, column)
+
+    def _with(self, name: str, column: Column) -> "Table":
         columns = {**self._columns, name: column}
-        table = Table(columns, rows, self.bare and len(columns) == 1, self._place, self.notes)
+        table = Table(columns, self.rows, self.bare and len(columns) == 1, self._place, self.notes)
         table._numbers = {known: array for known, array in self._numbers.items() if known != name}
         return table
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..errors import Error, listing
+from ..errors import Error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -116,21 +116,11 @@ def label(text: object, longest: int = LONGEST_LABEL) -> str:
     return ("\u200a" if shown.startswith("_") else "") + shown.replace("$", r"\$")
 
 
-def file_format(suffix: str) -> str:
-    """The format of a file whose name ends so."""
-    name = suffix.lower().removeprefix(".")
-    if name not in FORMATS:
-        given = f"`{suffix}`" if suffix else "a name with no ending"
-        endings = listing(f".{each}" for each in FORMATS)
-        raise Error(f"A picture cannot be saved as {given}. The endings are {endings}.")
-    return name
-
-
 def figure_bytes(figure: Figure, suffix: str) -> bytes:
     """The figure as the contents of a `.png`, `.svg` or `.pdf` file."""
     import matplotlib
 
-    name, file = file_format(suffix), io.BytesIO()
+    name, file = suffix.lower().removeprefix("."), io.BytesIO()
     # In SVG, text stays text: the viewer has fonts for scripts that Matplotlib's font lacks.
     settings: dict[Any, Any] = STYLE | {"svg.hashsalt": "likeliest", "svg.fonttype": "none"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():

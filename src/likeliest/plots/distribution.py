@@ -49,8 +49,7 @@ def draw_density(subject: Subject, ax: Axes) -> None:
         ax.set_ylim(0, 1.08 * np.clip(np.nanmax(fitted), tallest, 1.6 * tallest))
     _note_hidden(subject, ax, edges[0], edges[-1])
     title, height = ("Counts", "probability") if discrete else ("Density", "density")
-    left, *_, right = (max(part, default=0) for part in np.array_split(heights, 4))
-    finish(ax, title, subject.response, height, "upper left" if left < right else "upper right")
+    finish(ax, title, subject.response, height)
 
 
 def draw_cdf(subject: Subject, ax: Axes) -> None:

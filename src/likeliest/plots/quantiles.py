@@ -135,7 +135,8 @@ def draw_probability(subject: Subject, ax: Axes) -> None:
         with np.errstate(divide="ignore", invalid="ignore"):
             return np.log(subject.quantile(p)) if is_log else subject.quantile(p)
 
-    least, most = padded(*np.log(points.p / (1 - points.p))[[0, -1]], 0.08)
+    logits = np.log(points.p / (1 - points.p))
+    least, most = padded(logits[0], logits[-1], 0.08)
     p = 1 / (1 + np.exp(-np.linspace(min(least, most - 1), max(most, least + 1), SMOOTH)))
     x, y = subject.quantile(p), height(p)
     wider = np.union1d(x, points.x)

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..errors import Error, listing, suggest
 from ..formatting import percent
+from ..inference.calibration import normal_point
 from ..kernel import Floats
 from ..studies import MLE, Outcome, Row
 from ..studies.growth import average_logliks, paths
@@ -170,7 +171,7 @@ def _draw_paths(ax: Axes, view: _View) -> None:
         smallest = min(smallest, max(case.n // 10, 2))
     found = paths(case, smallest)
     truth, level = last.targets[view.target].truth, last.case.options.level
-    half = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(found.bounds[view.target])
+    half = normal_point(level) * np.sqrt(found.bounds[view.target])
     band(
         ax, found.sizes, (truth - half, truth + half), f"{percent(level)} band from the bound", GREY
     )

@@ -13,6 +13,7 @@ import numpy as np
 from ..data import Table, as_table
 from ..errors import Error, ModelError, listing
 from ..inference.bound import Bound, bound_at
+from ..inference.calibration import normal_point
 from ..inference.quantities import Given, compiled
 from ..inference.truth import Truth, truth, whole_number
 
@@ -48,8 +49,7 @@ class Options:
     def __post_init__(self) -> None:
         if self.interval not in ("wald", "profile"):
             raise Error(f'`interval` is "wald" or "profile", not {self.interval!r}.')
-        if not (isinstance(self.level, Real) and 0 < float(self.level) < 1):
-            raise Error(f"`level` must be between 0 and 1, such as 0.95, not {self.level!r}.")
+        normal_point(self.level)
         epsilon = self.epsilon
         if not (epsilon is None or (isinstance(epsilon, Real) and 0 < float(epsilon) < math.inf)):
             raise Error(f"`epsilon` must be a number above 0, not {epsilon!r}.")

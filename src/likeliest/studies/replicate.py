@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from ..fitting.problem import pose
 from ..fitting.request import request_for
 from ..inference.angles import periods
 from ..inference.bias import first_order_biases
+from ..inference.calibration import normal_point
 from ..inference.draws import Block, blocks
 from ..inference.estimates import estimate_many
 from ..inference.quantities import compiled
@@ -157,7 +157,7 @@ class Experiment:
         """How far each interval runs below and above its estimate, which no turn changes."""
         options = self.options
         if options.interval == "wald":
-            half = NormalDist().inv_cdf((1 + options.level) / 2) * se
+            half = normal_point(options.level) * se
             return half, half
         from ..inference.intervals import intervals
 

@@ -23,6 +23,9 @@ OTHER_MARK = {".": ",", ",": "."}
 # In place of a file's decimal mark: None puts "1,234" in doubt, and this "1.234" too.
 EITHER_MARK = "?"
 
+# Digits that name something: a leading zero, or more than a float64 holds.
+SERIAL_NUMBER = r"^(?:0[0-9]+|[0-9]{16,})$"
+
 _UNSIGNED = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _COMPLEX = rf"[-+]?(?:{_UNSIGNED} ?[-+] ?)?{_UNSIGNED}[ij]"
 COMPLEX = rf"^(?:{_COMPLEX}|\({_COMPLEX}\))$"

@@ -17,10 +17,8 @@ from .spelling import (
     MISSING,
     NUMBER,
     OTHER_MARK,
+    SERIAL_NUMBER,
 )
-
-# Digits that name something: a leading zero, or more than a float64 holds.
-_SERIAL_NUMBER = r"^(?:0[0-9]+|[0-9]{16,})$"
 
 
 class TextColumn(LazyColumn):
@@ -116,7 +114,7 @@ class TextColumn(LazyColumn):
     def keys(self) -> np.ndarray:
         text = self._text
         numeric = self._plain is not None or self._count_numbers() == text.count()
-        if self._is_flags or (numeric and not text.str.contains(_SERIAL_NUMBER).any()):
+        if self._is_flags or (numeric and not text.str.contains(SERIAL_NUMBER).any()):
             return self.values
         return shared_strings(text)
 
