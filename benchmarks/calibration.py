@@ -1,6 +1,6 @@
 """How often `gof` rejects a true model, and how often the bootstrap interval covers the truth.
 
-python benchmarks/calibration.py [gof|bootstrap] [--samples 2000] [--replications 39]
+python benchmarks/calibration.py [gof|bootstrap] [--samples 2000] [--replications 199]
 """
 
 import argparse
@@ -97,7 +97,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", nargs="?", choices=parts)
     parser.add_argument("--samples", type=int, default=2000)
-    parser.add_argument("--replications", type=int, default=39)
+    parser.add_argument("--replications", type=int, default=199)
     options = parser.parse_args()
     for name in [options.part] if options.part else parts:
         parts[name](options.samples, options.replications)

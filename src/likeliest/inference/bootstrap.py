@@ -10,8 +10,13 @@ from ..errors import Error, FitError, ModelError, listing
 from ..fitting import Solution, Solutions
 from ..kernel import Floats
 from .calibration import normal_point
-from .estimates import estimate, estimate_many, lacking_errors, quantity_at
-from .quantities import Given
+from .ends.change import moving_change
+from .ends.held import hold, off_bounds, spreads
+from .ends.region import anchors_of
+from .estimates import Estimate, as_batch, estimate, estimate_many, lacking_errors, quantity_at
+from .intervals import ends_at_fall
+from .quantities import compiled
+from .reading import Given
 from .replicates import MOST_REPLICATIONS, Replicates
 from .truth import whole_number
 
@@ -26,10 +31,11 @@ def bootstrap_interval(
     solution: Solution, expression: str, level: float = 0.95, given: Given = None,
     replications: int = 1999, seed: int | None = 0,
 ) -> tuple[float, float]:  # fmt: skip
-    """The studentised interval, on a scale that keeps it within the quantity's range.
+    """The profile interval, cut where the simulated law of the likelihood ratio's root says.
 
-    Where the model is not regular, the population's spread stands in for the standard error.
-    Where neither serves, as for a quantile of counts, it is the percentile interval.
+    If that cannot be had, it is the studentised interval, on a scale that keeps it within the
+    quantity's range. Where the model is not regular, the population's spread stands in for the
+    standard error. Where neither serves, as for a quantile of counts, it is the percentile one.
     """
     tail, found = _tail(level, replications), estimate(solution, expression, given)
     model, verdict = solution.problem.model, solution.verdict
@@ -40,33 +46,68 @@ def bootstrap_interval(
             f"{listing(lacking)} is on a boundary. Use the profile interval, the default of `ci`."
         )
     by_spread = bool(lacking) and set(model.covariates) <= set(given or ())
+    by_root = found.se > 0 and not verdict.irregular and moving_change(solution.problem) is None
     error = estimate(solution, _SPREAD, given).value if by_spread else 1 if lacking else found.se
 
     def measure(solutions: Solutions) -> Floats:
         each = estimate_many(solutions, expression, given)
-        if by_spread:
-            return np.column_stack([each.value, estimate_many(solutions, _SPREAD, given).value])
-        return np.column_stack([each.value, np.ones_like(each.se) if lacking else each.se])
+        errors = np.ones_like(each.se) if lacking else each.se
+        errors = estimate_many(solutions, _SPREAD, given).value if by_spread else errors
+        roots = _roots(solution, found, solutions, each, given) if by_root else each.se * np.nan
+        return np.column_stack([each.value, errors, roots])
 
-    values, errors = _measured(solution, measure, replications, seed).T
+    values, errors, roots = _measured(solution, measure, replications, seed).T
     if absent := int(np.isnan(values).sum()):
         raise ModelError(
             f"`{expression}` does not exist in {absent:,} of the refitted samples, so it has no "
             "bootstrap interval. Use the profile interval, the default of `ci`."
         )
+    if not np.isnan(roots).any():
+        high, low = (_end_at(solution, expression, given, root) for root in _points(roots, tail))
+        if low <= high:
+            return low, high
     scale = _Scale.of(solution, expression, given, np.append(values, found.value))
+    low, high = _studentised(scale, found.value, error, values, errors, tail).tolist()
+    return low, high
+
+
+def _roots(
+    truth: Solution, found: Estimate, refits: Solutions, each: Estimate, given: Given
+) -> Floats:
+    """For each refit, the signed root of the likelihood-ratio statistic at the true value."""
+    problem, start = refits.problem, anchors_of(as_batch(truth), np.array([truth.loglik - 0.1]))
+    quantity = compiled(problem.model, found.expression, given)
+    values, give = (np.full(problem.count, x) for x in (found.value, 1e-3 * found.se**2))
     with np.errstate(all="ignore"):
-        centre, unit = scale.to(found.value), error * scale.slope(found.value)
+        starts = off_bounds(truth.problem, start, spreads(truth.problem, start))
+        point = hold(
+            problem, quantity, values, give, starts.repeat(problem.count, 0), refits.loglik
+        )
+        fall = np.maximum(refits.loglik - point.extended, 0)
+        return np.sign(each.value - found.value) * np.sqrt(2 * fall)
+
+
+def _end_at(solution: Solution, expression: str, given: Given, root: float) -> float:
+    """Where the signed root of the likelihood ratio, which falls from left to right, is `root`."""
+    if not math.isfinite(root):
+        return math.nan
+    fall = np.array([max(root**2 / 2, 1e-8)])
+    return float(ends_at_fall(as_batch(solution), expression, given, fall)[0, int(root < 0)])
+
+
+def _studentised(
+    scale: "_Scale", value: float, error: float, values: Floats, errors: Floats, tail: float
+) -> Floats:
+    with np.errstate(all="ignore"):
+        centre, unit = scale.to(value), error * scale.slope(value)
         moves = scale.to(values) - centre
         pivots = moves / (errors * scale.slope(values))
         # A refit on a boundary has no error, and counts as beyond all others on its side.
         lost = ~np.isfinite(pivots)
         if not 0 < unit < math.inf or lost.mean() > tail / 2:
-            low, high = _points(values, tail)
-        else:
-            pivots[lost] = np.copysign(math.inf, moves[lost])
-            high, low = scale.back(centre - unit * _points(pivots, tail))
-    return float(low), float(high)
+            return _points(values, tail)
+        pivots[lost] = np.copysign(math.inf, moves[lost])
+        return scale.back(centre - unit * _points(pivots, tail))[::-1]
 
 
 def simulated_bias(solution: Solution, seed: int | None = 0) -> Floats:
@@ -107,9 +148,12 @@ def _measured(
 ) -> Floats:
     found, failures = Replicates(solution).measure(what, replications, seed)
     if failures > _MOST_FAILED * replications:
+        advice = "The profile interval needs no refits."
+        if irregular := solution.verdict.irregular:
+            advice = f"Hold some of {listing(irregular)} with `fixed=`, or fit a simpler family."
         raise FitError(
             f"{failures:,} of {replications:,} samples simulated from this fit have no maximum, "
-            "which is too many for the bootstrap to hold. The profile interval needs no refits."
+            f"which is too many for the bootstrap to hold. {advice}"
         )
     return found
 

@@ -30,11 +30,11 @@ def chi_square_tail(statistic: float, df: int) -> float:
 
 def require_calibrated(verdict: Verdict, names: list[str], what: str) -> None:
     """Refuse irregular parameters, other than ends of the support that the data attain."""
-    attained = verdict.pinned if verdict.limit is None else ()
-    if lost := [name for name in names if name in verdict.irregular and name not in attained]:
+    if lost := [name for name in names if name in verdict.irregular and name not in verdict.pinned]:
+        other = "" if verdict.status == "boundary" else 'try `ci` with method="bootstrap", or '
         raise ModelError(
             f"No {what} holds, because the model is not regular in {listing(lost)} at this fit. "
-            'Use `ci` with method="bootstrap", or hold the irregular part with `fixed=`.'
+            f"Instead, {other}hold the irregular part with `fixed=`."
         )
 
 
@@ -53,10 +53,13 @@ def falls(solved: Solutions, verdict: Verdict, quantity: Quantity, level: float)
         return np.full(problem.count, regular)
     from scipy.special import chdtri
 
+    if verdict.limit:  # the truth may as well lie inside, where the fall is less
+        return np.full(problem.count, chdtri(2 * attained.sum(), 1 - level) / 2)
     used, slopes = quantity.used, quantity.gradients(solved.theta)[1]
-    errors = (slopes / problem.jets(solved.theta)[1][:, used])[:, attained]
     covariance = unpacked(solved.triangle, solved.theta.shape[1])[:, used[:, None], used]
-    spread = np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes))
+    with np.errstate(all="ignore"):
+        errors = (slopes / problem.jets(solved.theta)[1][:, used])[:, attained]
+        spread = np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes))
     alike = np.maximum((errors > 0).sum(axis=1), (errors < 0).sum(axis=1))
     is_regular = spread > _DWARFED * abs(errors).sum(axis=1)
     return np.where(is_regular | (alike == 0), regular, chdtri(2 * alike, 1 - level) / 2)

@@ -147,7 +147,7 @@ def _attained(solution: Solution, null: Null, method: str) -> int:
     require_calibrated(verdict, [*null.parameters, *used], "test")
     attained = [name for name in null.parameters if name in verdict.irregular]
     within = [name for name in used if name in verdict.irregular]
-    if within or (attained and (method != "lr" or null.edges)):
+    if within or (attained and (method != "lr" or null.edges or verdict.limit)):
         raise ModelError(
             f"{listing(within or attained)} is an end of the support. Test it by the likelihood "
             "ratio, as a parameter alone, or see whether `ci` holds the value."

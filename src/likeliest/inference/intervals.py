@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -129,16 +130,25 @@ def _profile_interval(
     return low, high
 
 
+def ends_at_fall(solved: Solutions, text: str, given: Given, fall: Floats) -> Floats:
+    """For each sample, where the profile has fallen so far; or NaN, if that was not verified."""
+    with np.errstate(all="ignore"):
+        read = partial(_quantity_in, solved.problem.model, text, given)
+        return region_ends(solved, read, solved.loglik - fall, {}) + 0.0
+
+
 def _ends(solved: Solutions, verdict: Verdict, text: str, level: float, given: Given) -> Floats:
     whole = solved.problem.model
-
-    def read(model: Model, limits: Mapping[str, float]) -> Quantity:
-        if model is whole:
-            return compiled(whole, text, given)
-        return quantity_in_limit(whole, model, limits, text, given)
-
-    with np.errstate(all="ignore"):
-        if moving_change(solved.problem) is not None:
-            return change_ends(solved, read, level) + 0.0
+    if moving_change(solved.problem) is None:
         fall = falls(solved, verdict, quantity_at(whole, verdict, text, given), level)
-        return region_ends(solved, read, solved.loglik - fall, {}) + 0.0
+        return ends_at_fall(solved, text, given, fall)
+    with np.errstate(all="ignore"):
+        return change_ends(solved, partial(_quantity_in, whole, text, given), level) + 0.0
+
+
+def _quantity_in(
+    whole: Model, text: str, given: Given, model: Model, limits: Mapping[str, float]
+) -> Quantity:
+    if model is whole:
+        return compiled(whole, text, given)
+    return quantity_in_limit(whole, model, limits, text, given)

@@ -30,6 +30,8 @@ class Point:
     loglik: Floats
     #: Whether the climb left nothing to gain. Otherwise the profile is only known to be as high.
     is_top: np.ndarray
+    #: The profile's height at the value that was asked for, from its slope here.
+    extended: Floats
 
 
 def hold(
@@ -50,8 +52,8 @@ def hold(
         climbs.stray_loglik[climbs.found & (climbs.stray_loglik > top)] = -np.inf
     theta, height = climbs.highest, climbs.height
     reached = quantity.jets(theta)[0]
-    loglik = np.where(height > -np.inf, height + (reached - values) ** 2 / give / 2, -np.inf)
-    return Point(theta, reached, loglik, _is_top(problem, climbs))
+    strain = np.where(height > -np.inf, (reached - values) ** 2 / give / 2, 0)
+    return Point(theta, reached, height + strain, _is_top(problem, climbs), height - strain)
 
 
 def _is_on_spike(problem: Problem, climbs: Climbs, quantity: Quantity) -> np.ndarray:

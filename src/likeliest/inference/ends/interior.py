@@ -91,28 +91,25 @@ class _Jobs:
         problem = self.problem.select(jobs)
         starts = off_bounds(problem, anchor[jobs], spreads(problem, anchor[jobs]))[:, None]
         starts = np.concatenate([starts, rival_starts(problem)], axis=1)
-        point, height = self._profile(jobs, known[jobs], starts, 1e-4)
-        is_outside = point.is_top & (height < cut[jobs] + 1e-5)
+        point = self._hold(jobs, known[jobs], starts, 1e-4)
+        is_outside = point.is_top & (point.extended < cut[jobs] + 1e-5)
         self.ends[jobs[is_outside]] = nothing[jobs[is_outside]]
         nearer = Course(*map(np.copy, self.course))
         nearer.anchor[jobs], nearer.shift[jobs] = point.theta, 0.01 * (point.theta - anchor[jobs])
         nearer.errors[jobs] = spreads(problem, point.theta)
-        self.solve(jobs[point.is_top & ~is_outside & (height < self.top[jobs])], nearer)
+        self.solve(jobs[point.is_top & ~is_outside & (point.extended < self.top[jobs])], nearer)
 
     def drop_outdone(self) -> None:
         """Forget the ends at which another of the family's maxima is still above the cut-off."""
         rivals = rival_starts(self.problem)
         if rivals.size and len(jobs := np.flatnonzero(np.isfinite(self.ends))):
-            point, height = self._profile(jobs, self.ends[jobs], rivals[jobs], 1e-3)
-            self.ends[jobs[point.is_top & (height > self.course.cut[jobs] + 1e-3)]] = np.nan
+            point = self._hold(jobs, self.ends[jobs], rivals[jobs], 1e-3)
+            is_inside = point.is_top & (point.extended > self.course.cut[jobs] + 1e-3)
+            self.ends[jobs[is_inside]] = np.nan
 
-    def _profile(
-        self, jobs: np.ndarray, values: Floats, starts: Floats, softness: float
-    ) -> tuple[Point, Floats]:
-        """The highest point near these values, and the height that its slope gives at them."""
+    def _hold(self, jobs: np.ndarray, values: Floats, starts: Floats, softness: float) -> Point:
         give = softness * (values - self.course.centre[jobs]) ** 2
-        point = hold(self.problem.select(jobs), self.quantity, values, give, starts, self.top[jobs])
-        return point, point.loglik - (point.value - values) ** 2 / give
+        return hold(self.problem.select(jobs), self.quantity, values, give, starts, self.top[jobs])
 
     def settle_trivial(self) -> None:
         """The ends that need no search. The others get anchors at which the quantity is finite."""

@@ -4,7 +4,7 @@ A point above the cut-off is inside the interval however it was found. One below
 its climb reached the top. Values are signed so that outward is upward.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from .held import Point, farthest, hold, off_bounds, rival_starts, spreads
 from .newton import Course
 
 _ROUNDS = 300
-_MOST_FAILURES, _MOST_SPIKES = 40, 8
-#: Log-likelihoods this close are level.
-_LEVEL = 1e-6
+_FEW_FAILURES, _MOST_FAILURES, _MOST_SPIKES = 5, 40, 8
+#: Log-likelihoods this close are level, and close enough to interpolate.
+_LEVEL, _CLOSE = 1e-6, 5e-4
 
 
 @dataclass
@@ -62,6 +62,8 @@ class Walk:
         self.is_walled = np.ones(len(side), bool)
         self.failures, self.was_inside = np.zeros(len(side)), np.zeros(len(side), bool)
         self.edge, self.ends = farthest(problem, quantity, side), np.full(len(side), np.nan)
+        #: An end that is all but exact, for when the spring gets too stiff to do better.
+        self.close_end = np.full(len(side), np.nan)
         if (k := quantity.position) is not None and (period := periods(problem.model).get(k)):
             self.edge = np.minimum(self.edge, self.origin + period / 2)
 
@@ -73,14 +75,26 @@ class Walk:
             if not len(jobs):
                 break
             self._step(jobs)
+        if (is_open := np.isnan(self.ends)).any():
+            self.ends[is_open & self._ceases_to_exist()] = np.inf
         return self.side * self.ends
 
     def passes_pole(self) -> np.ndarray:
         """Whether the quantity comes back from the other infinity, as a ratio does."""
-        beyond = self.inner.theta + 1e-3 * (self.inner.theta - self.anchor)
-        allowed = ((self.problem.lower <= beyond) & (beyond <= self.problem.upper)).all(axis=1)
-        is_back = self.side * self.quantity.jets(beyond)[0] < self.origin
-        return (self.ends == np.inf) & allowed & is_back & (self.problem.jets(beyond)[0] > self.cut)
+        value, is_inside = self._just_beyond()
+        return (self.ends == np.inf) & is_inside & (value < self.origin)
+
+    def _ceases_to_exist(self) -> np.ndarray:
+        """Whether it has soared and is about to be no number, as a moment of a heavy tail is."""
+        value, is_inside = self._just_beyond()
+        return is_inside & np.isnan(value) & (self.inner.value - self.origin > 30 * self.unit)
+
+    def _just_beyond(self) -> tuple[Floats, np.ndarray]:
+        """The quantity a little past the last point inside, and whether that is inside too."""
+        here, lower, upper = self.inner.theta, self.problem.lower, self.problem.upper
+        beyond = here + 1e-3 * (here - self.anchor)
+        beyond = np.where((lower <= beyond) & (beyond <= upper), beyond, here)
+        return self.side * self.quantity.jets(beyond)[0], self.problem.jets(beyond)[0] > self.cut
 
     def _depth(self, jobs: np.ndarray, loglik: Floats) -> Floats:
         """The root of the likelihood ratio, in which a profile is nearly straight."""
@@ -128,7 +142,7 @@ class Walk:
         gone = side * point.value - self.origin[jobs]
         is_cornered = abs(point.value - np.round(point.value)) < 1e-10 * np.minimum(gone, 1)
         is_cornered &= (point.loglik > self.cut[jobs]) & (self.quantity.position is None)
-        point = Point(point.theta, side * point.value, point.loglik, point.is_top | is_cornered)
+        point = replace(point, value=side * point.value, is_top=point.is_top | is_cornered)
         pull = (centre - point.value) / give
         self.pull[jobs] = np.where(point.is_top, pull, self.pull[jobs])
         moved, fall = point.value - self.inner.value[jobs], self.inner.loglik[jobs] - point.loglik
@@ -161,9 +175,13 @@ class Walk:
         scale = np.fmin(np.where(onward, stride, self.scale[jobs]), 1 / np.maximum(slope, 0))
         self.scale[jobs[inside]] = scale[inside]
 
-        hit = point.is_top & (abs(point.loglik - self.cut[jobs]) < _LEVEL)
+        miss = np.where(point.is_top, abs(point.loglik - self.cut[jobs]), np.inf)
         crossing = np.where(self.is_bracketed[jobs], self._crossing(jobs, 1), point.value)
-        crossed = hit | (was_narrow & outside)
+        is_close = self.is_bracketed[jobs] & (miss < _CLOSE)
+        self.close_end[jobs[is_close]] = crossing[is_close]
+        stuck = jobs[failed & (self.failures[jobs] > _FEW_FAILURES)]
+        self.ends[stuck] = np.fmax(self.ends[stuck], self.close_end[stuck])
+        crossed = (miss < _LEVEL) | (was_narrow & outside)
         self.ends[jobs[crossed]] = crossing[crossed]
         share = np.where(point.is_top, moved / asked, 1)
         self._note_edges(jobs[onward], (abs(fall) < _LEVEL)[onward], share[onward])
