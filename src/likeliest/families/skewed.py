@@ -50,6 +50,12 @@ class HalfNormalFrom(Family, listed=False):
     def quantile(self, p: Expr, q: Expr) -> Expr:
         return self.loc + HalfNormal(self.scale).quantile(p, q)
 
+    def mean(self) -> Expr:
+        return self.loc + HalfNormal(self.scale).mean()
+
+    def variance(self) -> Expr:
+        return HalfNormal(self.scale).variance()
+
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         loc = sample.minimum(x)
         return [{"loc": loc, "scale": sqrt(sample.mean((x - loc) ** 2))}]
@@ -74,6 +80,12 @@ class HalfNormalUpTo(Family, listed=False):
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         return self.loc - HalfNormal(self.scale).quantile(q, p)
+
+    def mean(self) -> Expr:
+        return self.loc - HalfNormal(self.scale).mean()
+
+    def variance(self) -> Expr:
+        return HalfNormal(self.scale).variance()
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         loc = sample.maximum(x)

@@ -29,8 +29,12 @@ def chi_square_tail(statistic: float, df: int) -> float:
 
 
 def require_calibrated(verdict: Verdict, names: list[str], what: str) -> None:
-    """Refuse irregular parameters, other than ends of the support that the data attain."""
-    if lost := [name for name in names if name in verdict.irregular and name not in verdict.pinned]:
+    """Refuse irregular parameters, other than ends of the support that the data attain.
+
+    Those are the only kind that the simpler models at an edge have.
+    """
+    attained = verdict.irregular if verdict.limit else verdict.pinned
+    if lost := [name for name in names if name in verdict.irregular and name not in attained]:
         other = "" if verdict.status == "boundary" else 'try `ci` with method="bootstrap", or '
         raise ModelError(
             f"No {what} holds, because the model is not regular in {listing(lost)} at this fit. "

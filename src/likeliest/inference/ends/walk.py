@@ -148,7 +148,8 @@ class Walk:
         moved, fall = point.value - self.inner.value[jobs], self.inner.loglik[jobs] - point.loglik
         is_above = point.loglik > self.top[jobs] + 1e-3
         inside = (point.loglik >= self.cut[jobs]) & (point.is_top | (moved > 0.01 * asked))
-        inside &= ~is_above
+        # A soft spring lets a climb slide back to the peak, which says nothing new.
+        inside &= ~is_above & (gone >= -moved - 1e-9 * self.unit[jobs])
         outside = (point.loglik < self.cut[jobs]) & point.is_top
         failed, was_bracketed = ~(inside | outside), self.is_bracketed[jobs]
         self.failures[jobs] += failed
