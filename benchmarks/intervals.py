@@ -29,6 +29,7 @@ INTERVALS = [
     ("pareto", PARETO, 50, "quantile(0.1)", 0.9**-0.5),
     ("pareto", PARETO, 50, "quantile(0.9)", 0.1**-0.5),
     ("uniform", UNIFORM, 50, "mean()", 0.5),
+    ("skew_normal", {"loc": 0, "scale": 1, "shape": 5}, 50, "mean()", 5 / math.sqrt(13 * math.pi)),
 ]
 # model, the model that is true, its parameters, the null
 TESTS = [

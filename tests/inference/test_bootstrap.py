@@ -26,10 +26,26 @@ def test_a_normal_variance_gets_the_chi_square_interval():
     assert bootstrap("normal", NORMAL, "sigma**2") == pytest.approx(exact, rel=0.03)
 
 
-def test_a_small_probability_stays_in_its_range():
+def test_a_small_probability_gets_its_exact_interval():
     exact = np.exp(-12 * stats.gamma.ppf(TAILS, 10) / LIFE.sum())
     found = bootstrap("exponential", LIFE, "sf(12)")
-    assert np.log(found) == pytest.approx(np.log(exact), rel=0.12)
+    assert np.log(found) == pytest.approx(np.log(exact), rel=0.02)
+
+
+def test_an_estimate_may_be_so_biased_that_it_lies_outside():
+    pairs = np.random.default_rng(1).normal(size=(20, 2))
+    data = {"y": pairs.ravel(), "g": np.arange(40) // 2}
+    fit = lk.fit("y ~ normal(m[g], s)", data)
+    exact = 2 * pairs.var(axis=1).sum() / stats.chi2.ppf(TAILS, 20)
+    found = fit.ci("s**2", method="bootstrap", replications=3999)
+    assert found == pytest.approx(exact, rel=0.05) and found[0] > fit.params["s"] ** 2
+
+
+def test_a_large_sample_gets_the_chi_square_interval_too():
+    x = np.random.default_rng(2).exponential(size=3000)
+    exact = stats.gamma.ppf(TAILS[::-1], 3000) / x.sum()
+    found = lk.fit("exponential", x).ci("rate", method="bootstrap")
+    assert found == pytest.approx(exact, abs=0.05 * np.ptp(exact))
 
 
 def test_an_edge_gets_its_pivotal_interval():

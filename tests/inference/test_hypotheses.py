@@ -131,3 +131,12 @@ def test_a_null_that_is_highest_at_a_gev_shape_of_minus_one():
     assert fit.test({"scale": scale}).statistic == pytest.approx(2 * (fit.loglik - mirrored))
     with pytest.raises(lk.ModelError, match="not regular"):
         fit.test({"scale": scale}, "score")
+
+
+@pytest.mark.parametrize("method", ["lr", "wald", "score"])
+def test_a_quantity_at_given_covariates(method):
+    t = np.linspace(-1, 1, 30)
+    data = {"t": t, "y": t + np.random.default_rng(0).normal(size=30)}
+    found = lk.fit("y ~ normal(a + b*t, s)", data).test({"mean()": 1}, method, given={"t": 2})
+    moved = lk.fit("y ~ normal(a + b*(t - 2), s)", data).test({"a": 1}, method)
+    assert found.statistic == pytest.approx(moved.statistic, rel=1e-4)

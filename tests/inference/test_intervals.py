@@ -111,6 +111,41 @@ def test_ends_at_a_limit():
     assert fit.estimate("2*loc").se == pytest.approx(2 * fit.se["loc"])
 
 
+@pytest.mark.parametrize("p", [0.6, 0.99])
+def test_a_quantile_of_a_fit_at_its_limit(p):
+    x = rng(4).normal(size=40)
+    fit = lk.fit("student_t", x)
+    assert fit.params["df"] == math.inf
+    for end in fit.ci(f"quantile({p})"):
+
+        def loglik(root, scale, end=end):
+            df, scale = 1 / (root**2 + 1e-9), abs(scale)
+            return stats.t.logpdf(x, df, end - scale * stats.t.ppf(p, df), scale).sum()
+
+        assert highest(loglik, [0.3, 1]) == pytest.approx(fit.loglik - FALL, abs=1e-4)
+
+
+def test_a_limit_with_an_attained_end_has_two_degrees_of_freedom():
+    x = abs(rng(1).normal(size=20))
+    fit = lk.fit("skew_normal", x)
+    assert fit.params["shape"] == math.inf
+    for end in fit.ci("loc"):
+        held = lk.fit("skew_normal", x, fixed={"loc": end})
+        assert fit.loglik - held.loglik == pytest.approx(-math.log(0.05), abs=1e-3)
+
+
+def test_a_moment_that_may_not_exist_has_no_upper_end():
+    fits = lk.fit_many("pareto", 1 + rng().pareto(3, (30, 20)))
+    (least, _), (_, high), exists = fits.ci("shape"), fits.ci("std()"), fits.params["shape"] > 2
+    assert ((high == math.inf) == (least < 2))[exists].all()
+    assert not np.isnan(high[exists]).any()
+
+
+def test_parameters_that_cancel_leave_a_constant():
+    ratio = math.log(10) / math.log(2)
+    assert lk.fit("exponential", X).ci("quantile(0.9)/quantile(0.5)") == pytest.approx((ratio,) * 2)
+
+
 def test_ends_on_a_bound():
     fit, high = lk.fit("bernoulli", np.zeros(10)), -math.expm1(-FALL / 10)
     assert fit.ci("p") == pytest.approx((0, high))

@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 from likeliest.data import as_table
 from likeliest.errors import ModelError
@@ -10,6 +10,7 @@ from likeliest.inference.prediction import by_row
 from likeliest.inference.quantities import compiled
 from likeliest.inference.reading import read
 from likeliest.inference.truth import truth
+from likeliest.kernel import machine
 
 KUMARASWAMY = "x ~ density(log(a*b) + (a-1)*log(x) + (b-1)*log(1 - x**a)); 0 < x < 1"
 DESIGN = {"t": [1, 2, 3], "g": ["New York", "north", "2"]}
@@ -19,6 +20,13 @@ AT = {"c": 0.5, "b[2]": 1, "b[north]": 2, "b[New York]": 3}
 
 def kumaraswamy_moment(k, a, b):
     return b * special.beta(1 + k / a, b)
+
+
+def mixture_quantile(k, m, w):
+    def excess(x):
+        return w * special.gammainc(k, x) + (1 - w) * special.gammainc(m, x / 2) - 0.4
+
+    return optimize.brentq(excess, 0, 50, xtol=1e-15)
 
 
 def jets_by_differences(function, theta, step=2e-4):
@@ -56,6 +64,18 @@ def jets_by_differences(function, theta, step=2e-4):
             lambda k, _: stats.gamma.cdf(stats.gamma.ppf(0.3, k) + k**0.5, k),
         ),
         (
+            "student_t",
+            {"df": 4, "loc": 1, "scale": 3},
+            "quantile(cdf(2)/3)",
+            lambda *theta: stats.t.ppf(stats.t.cdf(2, *theta) / 3, *theta),
+        ),
+        (
+            "mixture(gamma(k, 1), gamma(m, 2))",
+            {"k": 2, "m": 5, "w": 0.3},
+            "quantile(0.4)",
+            mixture_quantile,
+        ),
+        (
             "gompertz",
             {"shape": 2, "rate": 3},
             "mean()",
@@ -88,6 +108,20 @@ def test_values_and_two_derivatives(model, at, text, reference):
         expected = jets_by_differences(reference, theta)
         for mine, theirs, tolerance in zip(found, expected, (1e-10, 1e-6, 1e-5), strict=True):
             assert mine == pytest.approx(theirs, rel=tolerance, abs=tolerance)
+
+
+def test_a_new_expression_compiles_no_search_or_tail(monkeypatch):
+    true, sizes, load = truth("inverse_gamma", {"shape": 3, "scale": 2}, 1), [], machine.load
+
+    def measuring(key, names, write_modules):
+        sizes.append(len(write_modules()[0]))
+        return load(key, names, write_modules)
+
+    monkeypatch.setattr(machine, "load", measuring)
+    compiled(true.model, "quantile(0.15)").jets(true.theta[None])
+    first, sizes[:] = sum(sizes), []
+    compiled(true.model, "quantile(0.95)/quantile(0.45) - sf(3)").jets(true.theta[None])
+    assert sum(sizes) < first / 3
 
 
 def test_levels_and_covariates():

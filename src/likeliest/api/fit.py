@@ -156,11 +156,14 @@ class Fit:
 
         return profile_curve(self.solution, expression, level, points, given)
 
-    def test(self, null: Mapping[str, float] | Fit, method: str | None = None) -> Test:
+    def test(
+        self, null: Mapping[str, float] | Fit, method: str | None = None, given: Given = None
+    ) -> Test:
         """Test some values, or a simpler fit, by `"lr"` (the default), `"wald"` or `"score"`."""
         from ..inference.hypotheses import test
 
-        return test(self.solution, null.solution if isinstance(null, Fit) else null, method)
+        stated = null.solution if isinstance(null, Fit) else null
+        return test(self.solution, stated, method, given)
 
     def gof(
         self,

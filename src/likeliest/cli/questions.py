@@ -81,7 +81,7 @@ class Questions:
         refuse_together(self._adjustments)
         refuse_together(self._named("--predict", "--residuals"))
         refuse_idle("--kind", self.kind, self._named("--plot", "--report"))
-        refuse_idle("--given", self.given, self._named("--estimate", "--ci", "--report"))
+        refuse_idle("--given", self.given, self._named("--estimate", "--ci", "--test", "--report"))
         refuse_idle("--predicted", self.predicted != "mean()", self._named("--predict"))
         refuse_idle("--new-values", self.new_values, self._named("--predict"))
         simulated = self._named("--gof", "--check", "--report")
@@ -133,7 +133,7 @@ class Questions:
         answers.estimate([*(self.estimate or ()), *(self.ci or ())], self._covariates)
         answers.intervals(self.ci or (), self.level, self._interval_method, simulation)
         if self._null:
-            answers.add("test", result.test(self._null, self._test_method))
+            answers.add("test", result.test(self._null, self._test_method, self._covariates))
         if self.gof:
             answers.add("gof", result.gof(**simulation))
         if self.check:

@@ -161,8 +161,9 @@ class Solution:
                 survey=problem.likelihood.survey(problem.rows, problem.request.values, True),
             )
         (loglik,), _, (hessian,) = problem.jets(simplest.theta[None])
-        rounding = 1e-14 * np.nansum(abs(simplest.theta) * np.sqrt(abs(hessian.diagonal())))
-        if not abs(loglik - self.loglik) <= 1e-5 + 1e-11 * abs(self.loglik) + rounding:
+        if (excess := abs(loglik - self.loglik) - 1e-5 - 1e-11 * abs(self.loglik)) <= 0:
+            return
+        if not excess <= 1e-14 * np.nansum(abs(simplest.theta) * np.sqrt(abs(hessian.diagonal()))):
             raise DataError(
                 "The data has been changed in place since this fit. Fit it again, or fit a copy."
             )

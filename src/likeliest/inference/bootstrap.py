@@ -25,6 +25,8 @@ _MOST_FAILED = 0.1
 _SPREAD = "quantile(0.75) - quantile(0.25)"
 _BIAS_REPLICATIONS = 2000
 _PROBES = 200
+#: The share by which each arm of a nearly quadratic profile's interval may differ from Wald's.
+_NEARLY_WALD = 0.03
 
 
 def bootstrap_interval(
@@ -33,9 +35,9 @@ def bootstrap_interval(
 ) -> tuple[float, float]:  # fmt: skip
     """The profile interval, cut where the simulated law of the likelihood ratio's root says.
 
-    If that cannot be had, it is the studentised interval, on a scale that keeps it within the
-    quantity's range. Where the model is not regular, the population's spread stands in for the
-    standard error. Where neither serves, as for a quantile of counts, it is the percentile one.
+    If that is not needed or cannot be had, it is the studentised interval, on a scale that keeps
+    it within the quantity's range. Where the model is not regular, the population's spread stands
+    in for the error. Where neither serves, as for a quantile of counts, it is the percentile one.
     """
     tail, found = _tail(level, replications), estimate(solution, expression, given)
     model, verdict = solution.problem.model, solution.verdict
@@ -46,7 +48,7 @@ def bootstrap_interval(
             f"{listing(lacking)} is on a boundary. Use the profile interval, the default of `ci`."
         )
     by_spread = bool(lacking) and set(model.covariates) <= set(given or ())
-    by_root = found.se > 0 and not verdict.irregular and moving_change(solution.problem) is None
+    by_root = _needs_root(solution, found, given, normal_point(level))
     error = estimate(solution, _SPREAD, given).value if by_spread else 1 if lacking else found.se
 
     def measure(solutions: Solutions) -> Floats:
@@ -69,6 +71,15 @@ def bootstrap_interval(
     scale = _Scale.of(solution, expression, given, np.append(values, found.value))
     low, high = _studentised(scale, found.value, error, values, errors, tail).tolist()
     return low, high
+
+
+def _needs_root(solution: Solution, found: Estimate, given: Given, z: float) -> bool:
+    """It costs a second climb in each replicate, which a nearly quadratic profile can spare."""
+    is_regular = not solution.verdict.irregular and moving_change(solution.problem) is None
+    if not (found.se > 0 and is_regular):
+        return False
+    (ends,) = ends_at_fall(as_batch(solution), found.expression, given, np.array([z * z / 2]))
+    return bool((abs(abs(ends - found.value) / (z * found.se) - 1) > _NEARLY_WALD).any())
 
 
 def _roots(

@@ -13,13 +13,14 @@ from .quantities import Quantity
 
 #: An edge's error counts for nothing beside a regular one that is this many times as large.
 _DWARFED = 5.0
+_NORMAL = NormalDist()
 
 
 def normal_point(level: float) -> float:
     """The z with P(|Z| <= z) = level."""
-    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
+    if isinstance(level, bool) or not isinstance(level, float | Real) or not 0 < level < 1:
         raise Error(f"`level` is a probability between 0 and 1, such as 0.95, not {level!r}.")
-    return -NormalDist().inv_cdf((1 - level) / 2)
+    return -_NORMAL.inv_cdf((1 - level) / 2)
 
 
 def chi_square_tail(statistic: float, df: int) -> float:

@@ -19,6 +19,7 @@ from .estimates import estimate, quantity_at
 from .information import expected_information
 from .intervals import at_maximum, choose, no_standard_error
 from .nulls import Null, maximum_under, read_null
+from .reading import Given
 
 _TITLES = {"lr": "Likelihood-ratio", "wald": "Wald", "score": "Score"}
 
@@ -53,22 +54,23 @@ class Test:
 
 
 def test(
-    solution: Solution, null: Mapping[str, float] | Solution, method: str | None = None
-) -> Test:
+    solution: Solution, null: Mapping[str, float] | Solution, method: str | None = None,
+    given: Given = None,
+) -> Test:  # fmt: skip
     method = choose(solution, method, tuple(_TITLES))
     if isinstance(null, Solution):
         nesting.require_same_data(solution.problem, null.problem)
         if (values := _further_fixed(solution, null)) is None:
             return _nested(at_maximum(solution), at_maximum(null), method)
         null = values
-    stated = read_null(solution, null)
+    stated = read_null(solution, null, given)
     words = ", ".join(f"{text} = {value:g}" for text, value in null.items())
     if stated.edges and method != "lr":
         raise ModelError(
             f"{words!r} is on an edge of the model, where only the likelihood ratio holds."
         )
     if method == "wald":
-        return _result(words, method, _wald(solution, null), stated.df, 0)
+        return _result(words, method, _wald(solution, null, given), stated.df, 0)
     solution = at_maximum(solution)
     attained = _attained(solution, stated, method)
     restricted = maximum_under(solution, stated)
@@ -143,7 +145,8 @@ def _attained(solution: Solution, null: Null, method: str) -> int:
     if not verdict.irregular:
         return 0
     names = (verdict.limit or model).names
-    used = [names[k] for x in null.expressions for k in quantity_at(model, verdict, x, None).used]
+    quantities = (quantity_at(model, verdict, text, null.given) for text in null.expressions)
+    used = [names[k] for each in quantities for k in each.used]
     require_calibrated(verdict, [*null.parameters, *used], "test")
     attained = [name for name in null.parameters if name in verdict.irregular]
     within = [name for name in used if name in verdict.irregular]
@@ -165,16 +168,16 @@ def _ratio(solution: Solution, restricted: Solution) -> float:
     return 2 * gain if gain > 1e-9 + 1e-14 * abs(solution.loglik) else 0.0
 
 
-def _wald(solution: Solution, null: Mapping[str, float]) -> float:
+def _wald(solution: Solution, null: Mapping[str, float], given: Given) -> float:
     model, simplest, gaps, slopes = solution.problem.model, solution.simplest, [], []
     for text, value in null.items():
-        if not (found := estimate(solution, text)).se > 0:
-            raise no_standard_error(solution, text, None, "Wald test")
+        if not (found := estimate(solution, text, given)).se > 0:
+            raise no_standard_error(solution, text, given, "Wald test")
         gap = found.value - value
         if text in model.names and (period := periods(model).get(model.names.index(text))):
             gap = math.remainder(gap, period)
         gaps.append(gap)
-        slopes.append(quantity_at(model, solution.verdict, text, None).at(simplest.theta)[1])
+        slopes.append(quantity_at(model, solution.verdict, text, given).at(simplest.theta)[1])
     covariance = unpacked(simplest.triangle, len(simplest.theta))
     jacobian = np.where(covariance.any(axis=0), slopes, 0)
     complaint = f"The estimates of {listing(null)} do not vary independently, so test fewer."

@@ -20,6 +20,7 @@ from .ends.springs import Spring, ascend_tied
 from .estimates import as_batch, require_existing
 from .intervals import require_smooth
 from .quantities import Quantity, compiled
+from .reading import Given
 
 #: The springs of expressions tighten tenfold in each round.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 7, 80
@@ -31,6 +32,7 @@ class Null:
 
     parameters: dict[str, float]
     expressions: dict[str, float]
+    given: Given
     #: The family's simpler model, if some parameters are at the limits that lead to it.
     limit: Limit | None
     #: How many of the values lie on an edge of the model.
@@ -42,14 +44,14 @@ class Null:
         return len(self.parameters) + len(self.expressions) - at_limit
 
 
-def read_null(solution: Solution, values: Mapping[str, float]) -> Null:
+def read_null(solution: Solution, values: Mapping[str, float], given: Given) -> Null:
     if not isinstance(values, Mapping) or not values:
         raise ModelError('`test` takes a simpler fit, or a dict of values such as {"shape": 1}.')
     model, is_fixed = solution.problem.model, solution.problem.request.is_fixed
     for text, value in values.items():
-        quantity = compiled(model, text)
+        quantity = compiled(model, text, given)
         require_smooth(quantity)
-        require_existing(solution, text, None)
+        require_existing(solution, text, given)
         if is_fixed[quantity.used].all():
             raise ModelError(f"`{text}` is fixed in this fit, so there is nothing to test.")
         if not isinstance(value, Real) or math.isnan(value):
@@ -73,7 +75,7 @@ def read_null(solution: Solution, values: Mapping[str, float]) -> Null:
         edges += value in (parameter.low, parameter.high)
     if expressions and (limit or not np.isfinite([*expressions.values()]).all()):
         raise ModelError(f"Test a limit by its parameters alone, not with {listing(expressions)}.")
-    return Null(parameters, expressions, limit, edges)
+    return Null(parameters, expressions, given, limit, edges)
 
 
 def maximum_under(solution: Solution, null: Null) -> Solution | None:
@@ -101,7 +103,7 @@ def maximum_under(solution: Solution, null: Null) -> Solution | None:
             f"The test needs a unique maximum under the null. {restricted.verdict.message}"
         )
     with np.errstate(all="ignore"):
-        return _pulled(restricted, null.expressions) if null.expressions else restricted
+        return _pulled(restricted, null.expressions, null.given) if null.expressions else restricted
 
 
 def _rules_out_data(solution: Solution, held: Mapping[str, float]) -> bool:
@@ -133,10 +135,10 @@ def _or_from_estimate(restricted: Solution, solution: Solution) -> Solution:
     )
 
 
-def _pulled(start: Solution, expressions: Mapping[str, float]) -> Solution:
+def _pulled(start: Solution, expressions: Mapping[str, float], given: Given) -> Solution:
     """Tie each expression to its value by a spring, and tighten those until they give no more."""
     problem, model, goals = start.problem, start.problem.model, np.array([*expressions.values()])
-    quantities = [compiled(model, text) for text in expressions]
+    quantities = [compiled(model, text, given) for text in expressions]
     anchor = anchors_of(as_batch(start), np.array([start.loglik - 1]))
     spread = spreads(problem, anchor)
     theta = anchor = off_bounds(problem, anchor, spread)

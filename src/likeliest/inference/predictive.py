@@ -21,7 +21,7 @@ from .intervals import at_maximum
 from .population import population
 from .replicates import Replicates
 
-_TAIL, _VALUE = column(("tail",)), column(("value",))
+_BELOW, _ABOVE, _VALUE = (column((name,)) for name in ("below", "above", "value"))
 #: The tail is sought by halving a range of normal deviates.
 _DEEPEST, _HALVINGS = 8.0, 12
 _BLOCK = 2**18
@@ -75,15 +75,14 @@ def _refits(solution: Solution) -> Iterator[tuple[Model, Floats]]:
 
 
 @lru_cache(maxsize=64)
-def _formulas(model: Model) -> tuple[dict[Expr, Expr], list[Expr], list[Expr]]:
-    """Columns for the arguments; and on each side, the quantile and the chance of passing it."""
+def _formulas(model: Model) -> tuple[dict[Expr, Expr], Expr, list[Expr]]:
+    """Columns for the arguments, the quantile, and the chances of up to a value and above it."""
     slots: dict[Expr, Expr] = {}
     law = population(model).map(
         lambda x: slots.setdefault(x, column(("argument", len(slots)))) if x.inputs else x
     )
-    quantiles = [law.quantile(_TAIL, 1 - _TAIL), law.quantile(1 - _TAIL, _TAIL)]
-    misses = [law.log_at_most(_VALUE - 1 if law.discrete else _VALUE), law.log_above(_VALUE)]
-    return slots, quantiles, [*map(exp, misses)]
+    tails = law.log_at_most(_VALUE), law.log_above(_VALUE)
+    return slots, law.quantile(_BELOW, _ABOVE), [*map(exp, tails)]
 
 
 def _arguments(model: Model, thetas: Floats, table: Table) -> Floats:
@@ -93,9 +92,10 @@ def _arguments(model: Model, thetas: Floats, table: Table) -> Floats:
 
 
 def _quantiles(model: Model, arguments: Floats, side: int, tail: Floats) -> Floats:
-    slots, quantiles, _ = _formulas(model)
+    slots, quantile, _ = _formulas(model)
     inputs = dict(zip(slots.values(), arguments, strict=True))
-    return evaluate([quantiles[side]], inputs | {_TAIL: tail[None]})[0]
+    outer, inner = (_ABOVE, _BELOW) if side else (_BELOW, _ABOVE)
+    return evaluate([quantile], inputs | {outer: tail[None], inner: 1 - tail[None]})[0]
 
 
 def _end(
@@ -103,13 +103,14 @@ def _end(
 ) -> Floats:
     from scipy.special import ndtr
 
-    slots, _, misses = _formulas(model)
+    slots, _, tails = _formulas(model)
     inputs = dict(zip(slots.values(), fitted, strict=True))
     deviate = np.full(fitted.shape[-1], _DEEPEST)
     for step in 2 * _DEEPEST / 2.0 ** np.arange(1, _HALVINGS + 2):
         tail = ndtr(step - deviate)
         cuts = np.concatenate([_quantiles(*each, side, tail) for each in refits])
-        missed = evaluate([misses[side]], inputs | {_VALUE: cuts})[0]
+        cuts -= model.distribution.discrete and not side  # a count on the end is no miss
+        missed = evaluate(tails, inputs | {_VALUE: cuts})[side]
         known = ~np.isnan(missed)  # a refit's arguments may be out of range in a far row
         is_enough = np.where(known, missed, 1).mean(axis=0) <= allowed
         deviate = np.where(is_enough, deviate - step, deviate)

@@ -9,13 +9,12 @@ from functools import cached_property
 import numpy as np
 
 from ..errors import Error, listing
-from ..expression import Expr, column, exp, number, walk
+from ..expression import Expr, column, derivative, exp, number, walk
 from ..expression.tree import COLUMN
 from ..families import Distribution
 from ..fitting import Solution
 from ..inference.calibration import normal_point
 from ..inference.empirical import Empirical, empirical_cdf
-from ..inference.jets import Jets
 from ..inference.population import population
 from ..inference.residuals import residuals
 from ..kernel import Floats, evaluate
@@ -167,10 +166,14 @@ class Subject:
         """Pointwise Wald intervals, made on the logit scale. NaN where there are no errors."""
         logit = self.seen.log_at_most(_X) - self.seen.log_above(_X)
         leaves = [each.leaf for each in self.model.parameters]
-        points = np.column_stack([np.tile(self.theta, (len(x), 1)), x])
-        value, slopes = Jets(logit, [*leaves, _X])(points, 1)
         free = np.flatnonzero(~self.problem.request.is_fixed)
-        slopes, covariance = slopes[:, free], self.simplest.covariance[np.ix_(free, free)]
+        formulas = [logit, *(derivative(logit, leaves[k]) for k in free)]
+        found = evaluate(formulas, dict(zip(leaves, self.theta, strict=True)) | {_X: x})
+        value, slopes, covariance = (
+            found[0],
+            found[1:].T,
+            self.simplest.covariance[np.ix_(free, free)],
+        )
         with np.errstate(all="ignore"):
             half = normal_point(self.level) * np.sqrt(((slopes @ covariance) * slopes).sum(axis=1))
             half = np.where(np.isinf(value), 0, half) if half.any() else half + np.nan

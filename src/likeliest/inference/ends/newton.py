@@ -24,7 +24,7 @@ from .arithmetic import FORMULAS, NUMBERS, Arithmetic, dot, every
 
 _STEPS = 14
 #: The last step is taken unseen. Below this change in log-likelihood, it is good to about 1e-6.
-_LAST_STEP = 1e-2
+_LAST_STEP, _WALD_ALLOWANCE = 1e-2, 15
 #: What the other parameters have left to gain counts so many times as much.
 _DECREMENT_WEIGHT = 100
 #: In standard errors. Farther off, the iteration may have jumped to another peak.
@@ -119,8 +119,11 @@ def _step(
     is_sound = by.less(abs(move), np.inf)
     after = state.theta + (settle + move * along) * errors
     theta = by.where(is_sound, after, (state.theta + state.safe) / 2)
-    is_done = by.less(abs(excess), _LAST_STEP)
-    is_done &= by.less(_DECREMENT_WEIGHT * abs(decrement), _LAST_STEP)
+    # A Wald end that comes so close shows that the likelihood is all but quadratic.
+    leap = by.where(is_free, shift / errors, 0)
+    is_wald = by.less(state.steps, 1) & by.less(1, dot(leap, leap))
+    allowed = _LAST_STEP * by.where(is_wald, _WALD_ALLOWANCE, 1)
+    is_done = by.less(abs(excess), allowed) & by.less(_DECREMENT_WEIGHT * abs(decrement), allowed)
 
     # The profile must fall outward, not far from the Wald end, at a maximum over all else, and
     # not beyond a fold or a pole of the quantity.
