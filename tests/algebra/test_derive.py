@@ -209,3 +209,25 @@ def test_a_factor_with_its_levels_listed():
     beside = lk.derive("x ~ normal(a + b[g], 1)", design={"g": ["north", "south"]})
     assert list(beside.mle) == ["a", "b[south]"] and beside.bias["b[south]"] == 0
     assert "reference: `b[north]`" in str(beside)
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "mean"),
+    [
+        ("d ~ bernoulli(expit(a + b*t))", "d", special.expit),
+        ("k ~ poisson(exp(a + b*t))", "k", np.exp),
+    ],
+)
+def test_a_canonical_regression_has_the_textbook_score_and_statistics(model, name, mean):
+    d, y = derived(model, "", "t"), DATA[name]
+    assert [value(each) for each in d.sufficient] == pytest.approx([y.sum(), y @ T])
+    assert value(d.score["b"], a=0.2, b=-0.4) == pytest.approx((y - mean(0.2 - 0.4 * T)) @ T)
+
+
+def test_extra_zeros_add_one_statistic():
+    d, counts = derived("k ~ zero_inflated(poisson)"), np.arange(40)
+    assert [value(each) for each in d.sufficient] == [(K == 0).sum(), K.sum()]
+    plain = stats.poisson.pmf(counts, 2)
+    slopes = (counts == 0) - plain
+    expected = N * (slopes**2 / (plain + 0.3 * slopes)).sum()
+    assert value(d.information[1, 1], rate=2, p_zero=0.3) == pytest.approx(expected)

@@ -65,6 +65,25 @@ def with_powers(formula: Formula) -> Formula:
     return formula.replace(sp.exp, power)
 
 
+def with_fewer_logs(formula: Formula) -> Formula:
+    """y·z - log(1 + e^z) for y·log p + (1 - y)·log(1 - p) with a logistic p, and the like."""
+
+    def turned(inner: Formula) -> Formula:
+        rest = inner - 1
+        if isinstance(rest, sp.exp) and rest.exp.could_extract_minus_sign():
+            return rest.exp + sp.log(1 + 1 / rest)
+        return sp.log(inner)
+
+    def opened(inner: Formula) -> Formula:
+        return sp.expand_log(sp.log(sp.together(inner))).replace(sp.log, turned)
+
+    other = formula.replace(sp.log, opened)
+    logs = [*sp.ordered(other.atoms(sp.log))]
+    if len(logs) >= len(formula.atoms(sp.log)):
+        return formula
+    return sp.collect(sp.expand_mul(other), logs)
+
+
 def _ends_negative(total: Formula) -> bool:
     """Whether turning it round reads better: for p - 1, and not for N - 1."""
     return total.free_symbols != {N} and any(each.could_extract_minus_sign() for each in total.args)

@@ -105,7 +105,8 @@ def _tidy(formula: Formula) -> Formula:
     """Let the terms cancel that a stable form adds and takes away again."""
 
     def factorial(a: Formula) -> Formula:
-        return sp.loggamma(a + 1) - sp.log(a) if a.is_integer else sp.loggamma(a)
+        lacks_one = a.is_integer and a.as_coeff_Add()[0] < 1
+        return sp.loggamma(a + 1) - sp.log(a) if lacks_one else sp.loggamma(a)
 
     def factored(inner: Formula) -> Formula:
         has_square = any(each.base.is_Add and each.exp != -1 for each in inner.atoms(sp.Pow))

@@ -15,7 +15,7 @@ from ..model.custom import Custom
 from ..model.leaves import Matches, Part, is_factor
 from ..model.wrappers import Mixture, Truncated, ZeroInflated, layers
 from ..special.complex import real_and_imaginary
-from .forms import shortest, without_unit_circles
+from .forms import shortest, with_fewer_logs, without_unit_circles
 from .functions import Equal, Formula, Less, blended
 from .laws import Textbook, X, variable_for
 from .translate import bounded, translate
@@ -88,7 +88,7 @@ class Problem:
         else:
             #: The log-density in the families' own arguments.
             self.law = self._log_pdf(distribution, self.x)
-            self.log_pdf = self.bound(self.law)
+            self.log_pdf = with_fewer_logs(self.bound(self.law))
             self.row = self._censored() if response.kind != "exact" else self.log_pdf
 
     def _indicator(self, name: str, label: str) -> Formula:

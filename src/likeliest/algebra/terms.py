@@ -5,7 +5,7 @@ from functools import reduce
 
 import sympy as sp
 
-from .functions import Formula
+from .functions import Equal, Formula
 
 #: The coefficient of each function of the row.
 Terms = dict[Formula, Formula]
@@ -75,10 +75,20 @@ def separate(
 def _added(pairs: list[tuple[Formula, Formula]]) -> Terms:
     parts: dict[Formula, list[Formula]] = {}
     for statistic, coefficient in pairs:
-        number, statistic = statistic.as_coeff_Mul()
+        number, statistic = _where_marked(statistic).as_coeff_Mul()
         parts.setdefault(statistic, []).append(number * coefficient)
     totals = {statistic: sp.Add(*each) for statistic, each in parts.items()}
     return {statistic: total for statistic, total in totals.items() if total != 0}
+
+
+def _where_marked(statistic: Formula) -> Formula:
+    """[x = c]·g(x) as [x = c]·g(c)."""
+    for mark in sp.Mul.make_args(statistic):
+        if isinstance(mark, Equal) and mark.args[0].is_Symbol and mark.args[1].is_Integer:
+            rest = (statistic / mark).xreplace({mark.args[0]: mark.args[1]})
+            if rest.is_Rational:
+                return mark * rest
+    return statistic
 
 
 def _multiplied(a: Terms, b: Terms) -> Terms:

@@ -76,7 +76,8 @@ class Working:
     def sufficient(self) -> list[Formula] | None:
         """By the factorisation theorem: the data reach the score only through these."""
         scores = self.separated.values()
-        if not scores or any(self.sums.trapped(each) & {*self.unknowns} for each in scores):
+        random = self.sums.of_response(scores)
+        if not scores or any(self.sums.trapped(each) & {*self.unknowns} for each in random):
             return None
         if self.regularity.holds or (self.regularity.holds is False and self.estimates.limits):
             return self.sums.of_response([*scores, *self.estimates.limits])
