@@ -1,4 +1,4 @@
-"""Tones: is the maximum the global one, and how fast is it found?
+"""Tones: is the maximum the global one, and how fast are it and the bound found?
 
 Run as `python benchmarks/tones.py [records per level]`. It exits with 1 if a fit falls short.
 """
@@ -73,32 +73,49 @@ def compare(name, model, records, reference):
         best = -N * (np.log(np.pi * least / N) + 1)
     else:
         best = -N / 2 * (np.log(TAU * least / N) + 1)
-    short = ~(fits.loglik >= best - 1e-6)
+    alone = [lk.fit(model, {"t": T, "y": y}).loglik for y in records]
+    loglik = np.minimum(fits.loglik, alone)
+    short = ~(loglik >= best - 1e-6)
     print(
-        f"{name:18} short {short.sum():3}  worst {np.nanmax(best - fits.loglik):8.1e}  "
+        f"{name:18} short {short.sum():3}  worst {np.nanmax(best - loglik):8.1e}  "
         f"boundary {(fits.status == 'boundary').sum():3}  "
         f"{1e6 * seconds / len(records):6.0f} µs a fit"
     )
     return short.sum()
 
 
-def race(rng):
-    t = np.arange(1024.0)
-    y = np.cos(TAU * 0.1234 * t + 1) + rng.normal(size=len(t))
+def microseconds(*calls):
+    rounds = [[timeit.timeit(call, number=10) / 10 for call in calls] for _ in range(60)]
+    return 1e6 * np.min(rounds, axis=0)
+
+
+def race(name, model, y):
+    """Against a padded FFT followed by `curve_fit`."""
+    t, is_complex = np.arange(len(y), dtype=float), np.iscomplexobj(y)
 
     def tone(t, amplitude, frequency, phase):
-        return amplitude * np.cos(TAU * frequency * t + phase)
+        angle = TAU * frequency * t + phase
+        return (amplitude * (np.exp(1j * angle) if is_complex else np.cos(angle))).view(float)
 
     def by_hand():
-        spectrum = np.fft.rfft(y, 4 * len(t))
+        spectrum = (np.fft.fft if is_complex else np.fft.rfft)(y, 4 * len(t))
         k = abs(spectrum).argmax()
-        start = 2 * abs(spectrum[k]) / len(t), k / (4 * len(t)), np.angle(spectrum[k])
-        return optimize.curve_fit(tone, t, y, start)
+        size = (2 - is_complex) * abs(spectrum[k]) / len(t)
+        return optimize.curve_fit(
+            tone, t, y.view(float), (size, k / 4 / len(t), np.angle(spectrum[k]))
+        )
 
-    calls = by_hand, lambda: lk.fit(REAL, {"t": t, "y": y})
-    rounds = [[timeit.timeit(call, number=10) / 10 for call in calls] for _ in range(100)]
-    theirs, ours = 1e6 * np.min(rounds, axis=0)
-    print(f"1,024 points: {ours:.0f} µs; FFT and curve_fit {theirs:.0f} µs; {theirs / ours:.1f}x")
+    theirs, ours = microseconds(by_hand, lambda: lk.fit(model, {"t": t, "y": y}))
+    print(f"{name:18} {ours:.0f} µs; FFT and curve_fit {theirs:.0f} µs; {theirs / ours:.1f}x")
+
+
+def race_bound(name, model, at):
+    design = {"t": np.linspace(0, 5, 1000)}
+    data = lk.simulate(model, at, design=design, seed=0)
+    bound, fit = microseconds(
+        lambda: lk.crlb(model, at, design=design), lambda: lk.fit(model, data)
+    )
+    print(f"{name:18} crlb {bound:.0f} µs; one fit {fit:.0f} µs")
 
 
 def main(count):
@@ -118,7 +135,13 @@ def main(count):
     lower = rng.uniform(-0.5, 0.5, (count, 1))
     records = waves(lower) + waves(lower + rng.uniform(1, 1.5, (count, 1)) / N) + noise(10)
     short += compare("two tones, 10 dB", PAIR, records, two_tones)
-    race(rng)
+    y = np.exp(1j * (TAU * 0.1234 * np.arange(1024) + 1)) + rng.normal(size=2048).view(complex)
+    race("real, 1,024", REAL, y.real.copy())
+    race("complex, 1,024", COMPLEX, y)
+    race_bound("tone, 1,000", REAL, {"A": 1, "f": 3.3, "phi": 1, "sigma": 1})
+    race_bound("line, 1,000", "y ~ normal(a + b*t, s)", {"a": 1, "b": 2, "s": 1})
+    race_bound("logistic, 1,000", "y ~ bernoulli(expit(a + b*t))", {"a": -1, "b": 0.5})
+    race_bound("Poisson, 1,000", "y ~ poisson(exp(a + b*t))", {"a": -1, "b": 0.5})
     return int(short > 0)
 
 

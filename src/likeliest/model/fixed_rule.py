@@ -39,22 +39,18 @@ class FixedRule:
 
     def __init__(self, model: Model, custom: Custom) -> None:
         term = _term(custom)
-        leaves = [x for x in model.leaves if x.per_row and x in term.inputs]
-        in_row = {leaf: symbol(("in row", k)) for k, leaf in enumerate(leaves)}
-        self._response, self._by_row = model.response.typical, leaves
-        parameters = [
-            symbol(("level", k)) if each.leaf.per_row else each.leaf
-            for k, each in enumerate(model.parameters)
-        ]
-        self._program = Program(
-            [total(substitute([term], in_row)[0])],
-            [*parameters, _NEAR, _OTHER, *in_row.values()],
-            [_INDEX, _OFFSET, _WEIGHT],
-        )
+        leaves = [leaf for leaf in model.leaves if leaf in term.inputs]
+        self._response, self._by_row = model.response.typical, [x for x in leaves if x.per_row]
+        shared = [leaf for leaf in leaves if not leaf.per_row]
+        self._positions = [model.positions[leaf] for leaf in shared]
+        in_row = {leaf: symbol(("in row", k)) for k, leaf in enumerate(self._by_row)}
+        symbols = [*shared, _NEAR, _OTHER, *in_row.values()]
+        whole = total(substitute([term], in_row)[0])
+        self._program = Program([whole], symbols, [_INDEX, _OFFSET, _WEIGHT])
 
     def finds_one(self, values: Values, theta: Floats, rows: list[int], tolerance: float) -> bool:
         """Whether the total is 1 in each of these rows."""
-        response, point = values.column(self._response), theta.tolist()
+        response, point = values.column(self._response), theta.take(self._positions).tolist()
         inputs = values.inputs(self._by_row, theta)
         for k, row in enumerate(rows if inputs else rows[:1]):
             given = [response[row], response[rows[k - 1]], *(inputs[x][row] for x in self._by_row)]

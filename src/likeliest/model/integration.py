@@ -6,6 +6,7 @@ singular end are both smooth. Panels are halved until they are resolved. What li
 reach of floats is extrapolated, which also shows whether the integral exists.
 """
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -278,7 +279,7 @@ class _Job:
 
 def _gather(index: np.ndarray, values: Floats, count: int) -> Floats:
     """The sum of the values that have each index."""
-    width = int(np.prod(values.shape[1:]))
+    width = math.prod(values.shape[1:])
     places = (index[:, None] * width + np.arange(width)).ravel()
     sums = np.bincount(places, values.ravel(), count * width).astype(float, copy=False)
     return sums.reshape(count, *values.shape[1:])

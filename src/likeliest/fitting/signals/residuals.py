@@ -143,7 +143,7 @@ def _scaled(values: np.ndarray, root: Floats | None) -> np.ndarray:
 def projected(values: np.ndarray, basis: list[np.ndarray]) -> np.ndarray:
     """What is left at right angles to the basis."""
     for direction in basis:
-        values = values - direction * (values * direction.conj()).sum(axis=-1, keepdims=True)
+        values = values - direction * np.vecdot(direction, values)[..., None]
     return values
 
 
