@@ -61,7 +61,9 @@ class Distribution(ABC):
     discrete: bool = False
     #: True if the likelihood of a plain sample never has a second local maximum.
     single_peak: bool = True
-    #: True if a second maximum needs values that pile up in both tails of the first one's fit.
+    #: True if a second maximum needs censoring, or an argument that is held or varies by row.
+    rivals_need_constraints: bool = False
+    #: True if it needs either those or values that pile up in both tails of the first one's fit.
     rivals_need_two_groups: bool = False
     #: Why the likelihood can grow without limit, if it can. Only a local maximum then counts.
     unbounded: str | None = None

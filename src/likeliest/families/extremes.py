@@ -28,6 +28,7 @@ from .forms import (
     beyond,
     gev_variance,
     guess_gumbel,
+    guess_weibull,
     hazard_at,
     log_failed,
     log_gamma_bend,
@@ -258,8 +259,8 @@ class Frechet(Family):
         return where(self.shape > 2, variance, NAN)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        centre, width = guess_gumbel(log(x), sample)
-        return [{"shape": 1 / width, "scale": exp(centre)}]
+        shape, scale = guess_weibull(1 / x, sample)
+        return [{"shape": shape, "scale": 1 / scale}]
 
     def to_scipy(self, *values: float) -> InScipy:
         return "invweibull", values[:1], {"scale": values[1]}

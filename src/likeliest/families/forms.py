@@ -76,6 +76,24 @@ def guess_gumbel(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
     return mean - EULER * scale, scale
 
 
+def guess_weibull(x: Expr, sample: Sample) -> tuple[Expr, Expr]:
+    """A shape and a scale from the variance or, where a long tail makes it noisy, from log x.
+
+    The polynomials invert the moments to about 2%. No logarithm is needed by row, only their sum.
+    """
+    mean = sample.mean(x)
+    gap, square = log(mean) - sample.mean(log(x)), sample.mean((sample.relative(x) - 1) ** 2)
+    narrow = polynomial(sqrt(log1p(square)), [0, 0.78, 0.444, 0.074])
+    wide = polynomial(sqrt(gap), [0, 1.103, 0.268])
+    log_gamma = narrow * (narrow - 1) * polynomial(narrow, [EULER, -0.222, 0.068])
+    width, shift = (
+        where(narrow < 0.85, narrow, wide),
+        where(narrow < 0.85, -log_gamma, EULER * wide - gap),
+    )
+    reach = log(sample.maximum(x) / mean) - shift
+    return 1 / maximum(width, reach / 7.5), mean * exp(shift)
+
+
 def guess_gamma(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
     """The mean, and a shape within 1.5% of the best."""
     mean = sample.mean(y)

@@ -24,7 +24,7 @@ from .extremes import Pareto
 from .family import Family, InScipy
 from .forms import (
     gev_variance,
-    guess_gumbel,
+    guess_weibull,
     hazard_at,
     log_failed,
     log_ratio,
@@ -59,8 +59,8 @@ class Weibull(Family):
         return (self.scale / self.shape) ** 2 * gev_variance(-1 / self.shape)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        centre, width = guess_gumbel(-log(x), sample)
-        return [{"shape": 1 / width, "scale": exp(-centre)}]
+        shape, scale = guess_weibull(x, sample)
+        return [{"shape": shape, "scale": scale}]
 
     def to_scipy(self, *values: float) -> InScipy:
         return "weibull_min", values[:1], {"scale": values[1]}

@@ -8,6 +8,7 @@ import numpy as np
 from ..expression import exp
 from ..kernel import Program
 from ..likelihood import Likelihood
+from ..model import Model
 from .climbs import Climbs
 from .problem import Problem
 
@@ -19,27 +20,35 @@ _TOO_SPREAD = 0.8
 
 
 @lru_cache(maxsize=128)
-def _spread_program(likelihood: Likelihood) -> Program | None:
+def _is_plain(model: Model) -> bool:
+    """Whether the values are exact, and every argument is a free parameter of its own."""
+    arguments = {each.value for each in model.distribution.arguments}
+    is_free = arguments == set(model.positions) and len(arguments) == len(
+        model.distribution.arguments
+    )
+    return is_free and model.response.kind == "exact" and not model.bounds
+
+
+@lru_cache(maxsize=128)
+def _spread_program(likelihood: Likelihood) -> Program:
     """By how many standard errors the fitted CDF's values vary more than uniform ones do."""
     model, sample = likelihood.model, likelihood.sample
-    is_plain = model.response.kind == "exact" and not model.covariates and not model.bounds
-    if not (is_plain and model.distribution.rivals_need_two_groups):
-        return None
     share = exp(model.distribution.log_cdf(model.response.recorded))
     excess = (12 * sample.mean((share - 0.5) ** 2) - 1) * sample.size**0.5 / math.sqrt(0.8)
     return Program([excess], list(model.positions), likelihood.columns)
 
 
 def can_rule_out_rivals(problem: Problem) -> bool:
-    is_whole = problem.likelihood.width == len(problem.model.distribution.arguments)
-    if not is_whole or problem.request.fixes_any or not problem.has_all_rows:
+    distribution = problem.model.distribution
+    if not (distribution.rivals_need_constraints or distribution.rivals_need_two_groups):
         return False
-    return _spread_program(problem.likelihood) is not None
+    return _is_plain(problem.model) and not problem.request.fixes_any and problem.has_all_rows
 
 
 def may_have_rivals(problem: Problem, climbs: Climbs) -> np.ndarray:
     """The samples that need the other starts too."""
-    program = _spread_program(problem.likelihood)
-    assert program is not None
-    is_even = problem.rows.run(program, climbs.theta)[:, 0] < _TOO_SPREAD
-    return (~(is_even & climbs.found & (problem.sizes > FEW_ROWS))).nonzero()[0]
+    is_settled = climbs.found
+    if problem.model.distribution.rivals_need_two_groups:
+        spread = problem.rows.run(_spread_program(problem.likelihood), climbs.theta)[:, 0]
+        is_settled &= (spread < _TOO_SPREAD) & (problem.sizes > FEW_ROWS)
+    return (~is_settled).nonzero()[0]

@@ -7,6 +7,7 @@ from .layout import (
     HELD,
     INFEASIBLE,
     LOGLIK,
+    MERGED,
     PARAMETERS,
     STARTS,
     STATISTICS,
@@ -43,9 +44,9 @@ def run_each(
 
 
 @native
-def _best_of(c: Climb, starts: Reals, result: Reals) -> None:
+def _best_of(c: Climb, starts: Reals) -> None:
     """Climb from each start. Keep the highest verified end, and the highest of the others."""
-    width, held = c.width, skip(c.settings, HELD)
+    width, held, result = c.width, skip(c.settings, HELD), c.best
     holds = False
     for j in range(width):
         holds |= held[j] > 0
@@ -57,6 +58,7 @@ def _best_of(c: Climb, starts: Reals, result: Reals) -> None:
             usable &= fixed or c.lower[j] < c.point[j] < c.upper[j]
         if not usable:
             continue
+        c.inputs[width] = math.nan
         if holds:
             climb(c, held, True)
         ending, value = climb(c, held, False), c.jet[0]
@@ -65,7 +67,7 @@ def _best_of(c: Climb, starts: Reals, result: Reals) -> None:
             result[LOGLIK] = value
             copy(c.point, skip(result, ESTIMATES), width)
             covariance(c, skip(result, ESTIMATES + 2 * width))
-        elif ending != VERIFIED and value > result[STRAY_LOGLIK]:
+        elif ending != VERIFIED and ending != MERGED and value > result[STRAY_LOGLIK]:
             result[STRAY_LOGLIK], result[STRAY_ENDING] = value, ending
             copy(c.point, skip(result, ESTIMATES + width), width)
 
@@ -104,7 +106,7 @@ def climb_each(
         lower = skip(brief, statistics)
         c = Climb(
             kernel, context, columns, spans[2 * i], spans[2 * i + 1], memo, width, settings,
-            lower, skip(lower, width), skip(vectors, 9 * width), skip(vectors, width),
+            lower, skip(lower, width), result, skip(vectors, 9 * width), skip(vectors, width),
             matrices, skip(matrices, jet), wholes_at(memory),
             skip(vectors, 2 * width), skip(vectors, 3 * width), skip(vectors, 4 * width),
             skip(vectors, 5 * width), skip(vectors, 6 * width), skip(vectors, 7 * width),
@@ -112,6 +114,6 @@ def climb_each(
             Factor(skip(matrices, 3 * jet), skip(wholes_at(memory), 8 * width)),
         )  # fmt: skip
         copy(brief, skip(c.inputs, width + 1), statistics)
-        _best_of(c, skip(lower, 2 * width), result)
+        _best_of(c, skip(lower, 2 * width))
     release(memo)
     release(memory)

@@ -7,6 +7,7 @@ FLAT = 2  # no gain is left, but the Hessian is not negative definite
 STALLED = 3  # the score promises a gain that no step delivers
 EXHAUSTED = 4  # out of steps
 INFEASIBLE = 5  # no start had a finite log-likelihood
+MERGED = 6  # it was closing in on the maximum of an earlier start
 
 # The settings of a search, as floats. The flags of the parameters to hold at first follow.
 # The solver takes the parameters in a circle from LEADING on, which should be the widest factor.

@@ -10,10 +10,13 @@ from typing import NamedTuple
 
 from .layout import (
     BY_SCORING,
+    ESTIMATES,
     EXHAUSTED,
     FLAT,
     INFEASIBLE,
     LEADING,
+    LOGLIK,
+    MERGED,
     RAN_OFF,
     ROUGH,
     SMALLEST_PIVOT,
@@ -44,7 +47,10 @@ class Climb(NamedTuple):
     settings: Reals
     lower: Reals
     upper: Reals
+    #: The row of results, which holds the best maximum so far.
+    best: Reals
     #: The kernel's inputs: a trial point, whether the Hessian is to be exact, the statistics.
+    #: The second is NaN until the kernel has been called at a start.
     inputs: Reals
     point: Reals
     #: The kernel's outputs at the point, and at the trial.
@@ -64,11 +70,14 @@ class Climb(NamedTuple):
 
 
 @native
-def _evaluate(c: Climb) -> float:
-    """The value at the trial point, or NaN if it or a derivative that matters is not finite."""
-    jet = c.trial_jet
-    jet[0] = math.nan  # stands if a kernel in Python is interrupted
-    call(c.kernel, c.context, c.inputs, c.columns, c.first, c.last, jet, c.memo)
+def _evaluate(c: Climb) -> None:
+    c.trial_jet[0] = math.nan  # stands if a kernel in Python is interrupted
+    call(c.kernel, c.context, c.inputs, c.columns, c.first, c.last, c.trial_jet, c.memo)
+
+
+@native
+def _checked(c: Climb, jet: Reals) -> float:
+    """The value, or NaN if it or a derivative that matters is not finite."""
     check = 0 * jet[0]
     for a in range(c.width):
         if c.free[a] >= 0:
@@ -111,6 +120,14 @@ def _linearise(c: Climb, size: int) -> float:
 
 
 @native
+def _growth(step: float) -> float:
+    """exp(step) - 1. Newton's method needs it right only to the second order."""
+    if abs(step) < 0.25:
+        return step + step * step * (0.5 + step * (1 / 6))
+    return math.expm1(step)
+
+
+@native
 def _move(c: Climb, size: int) -> float:
     """Put the step's end in the trial point. Returns the longest step of a bounded parameter."""
     longest = 0.0
@@ -122,9 +139,11 @@ def _move(c: Climb, size: int) -> float:
             longest = max(longest, abs(step))
             # The nearer bound's distance is multiplied; the farther one only tempers that.
             near, side = (below, 1.0) if below < above else (above, -1.0)
-            growth = math.expm1(side * step)
-            share = near / (below + above)
-            change = side * near * (1 - share) * growth / (1 + growth * share)
+            growth = _growth(side * step)
+            if below + above < math.inf:
+                share = near / (below + above)
+                growth *= (1 - share) / (1 + growth * share)
+            change = side * near * growth
         c.inputs[j] = c.point[j] + change
     return longest
 
@@ -141,12 +160,29 @@ def _curvature_is_steady(c: Climb, size: int) -> bool:
 
 
 @native
-def _ascend(c: Climb, size: int, tolerance: float, verify: bool) -> int:
+def _is_merging(c: Climb, gain: float) -> bool:
+    """Whether Newton's step foretells both the place and the height of the best maximum."""
+    if not abs(c.jet[0] + gain - c.best[LOGLIK]) < 0.2 * gain < 0.5:
+        return False
+    before = after = 0.0
+    for a in range(c.width):
+        j = c.free[a]
+        if j >= 0:
+            before += ((c.best[ESTIMATES + j] - c.point[j]) / c.slope[a]) ** 2
+            after += ((c.best[ESTIMATES + j] - c.inputs[j]) / c.slope[a]) ** 2
+    return after < 0.2**2 * before
+
+
+@native
+def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, holding: bool) -> int:
     copy(c.point, c.inputs, c.width)
-    if math.isnan(_evaluate(c)):
+    if c.inputs[c.width] != exact:  # or else the last climb has left the jet at this point
+        c.inputs[c.width] = exact
+        _evaluate(c)
+        _accept(c)
+    if math.isnan(_checked(c, c.jet)):
         c.jet[0] = -math.inf
         return INFEASIBLE
-    _accept(c)
     for a in range(size):
         c.scale[a] = 0.0
     radius, was_newton, small, idle = math.inf, False, 0, 0
@@ -184,7 +220,10 @@ def _ascend(c: Climb, size: int, tolerance: float, verify: bool) -> int:
             if _move(c, size) > LONGEST_LOG_STEP:
                 radius = 0.5 * length
                 continue
-            rise = _evaluate(c) - c.jet[0]
+            if newton and not holding and _is_merging(c, gain):
+                return MERGED
+            _evaluate(c)
+            rise = _checked(c, c.trial_jet) - c.jet[0]
             if newton and gain < 1e-6 + noise and rise > -1e-6 - noise:
                 break  # too small a gain for the value to judge
             if not rise > 0.25 * gain:
@@ -215,14 +254,12 @@ def climb(c: Climb, held: Reals, holding: bool) -> int:
         if c.lower[j] < c.upper[j] and not (holding and held[j] > 0):
             c.free[size] = j
             size += 1
-    if c.settings[BY_SCORING] > 0:
-        c.inputs[c.width] = 0.0
-        _ascend(c, size, 1e-3, False)
-    c.inputs[c.width] = 1.0
+    if c.settings[BY_SCORING] > 0 and _ascend(c, size, False, 1e-3, False, holding) == MERGED:
+        return MERGED
     if holding or c.settings[ROUGH] > 0:
-        return _ascend(c, size, 0.5 if holding else 1e-3, False)
+        return _ascend(c, size, True, 0.5 if holding else 1e-3, False, holding)
     # The covariance comes from before the last step, and is off by √(tolerance / rows).
-    return _ascend(c, size, min(3e-14 * (c.last - c.first), 1e-7), True)
+    return _ascend(c, size, True, min(3e-14 * (c.last - c.first), 1e-7), True, False)
 
 
 @native
