@@ -57,7 +57,7 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
 @pytest.mark.parametrize(
     ("source", "old", "new", "expected"),
     [
-        ("expression/elementary.py", "(1 + q) * POWER_OF_TWO(k))", "(2 + q) * POWER_OF_TWO(k))", 6),
+        ("expression/elementary.py", "(biased) * q +", "(biased) * (q + 1) +", 6),
         ("kernel/reductions.py", "TOTAL: 0.0", "TOTAL: 1.0", 11),
     ],
 )

@@ -6,7 +6,7 @@ from .build import polynomial, primitive
 from .coefficients import EXPONENTIAL, LOGARITHM
 from .tree import NUMBER, ONE, RARELY, ZERO, Expr, Op, Operand, equal, floor, lift, sqrt, where
 
-#: 2**k for a whole k from -1022 to 1023.
+#: 2**k for a whole k from -1022 to 1023, given k + `_BIAS`, whose low bits are that exponent's.
 POWER_OF_TWO = Op("power_of_two")
 #: e and m of a normal number m * 2**e, with m from √½ to √2.
 EXPONENT, MANTISSA = Op("exponent"), Op("mantissa")
@@ -14,6 +14,7 @@ EXPONENT, MANTISSA = Op("exponent"), Op("mantissa")
 # The high part has 32 bits, so its product with any exponent is exact.
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52
+_BIAS = _ROUNDER + 1023
 
 
 @primitive(partials=lambda *_: [0])
@@ -23,25 +24,26 @@ def nearest_whole(x: Expr) -> Expr:
 
 
 def _reduce(x: Expr) -> tuple[Expr, Expr]:
-    """k and q with exp(x) = 2**k * (1 + q)."""
-    k = nearest_whole(x * (1 / math.log(2)))
+    """k and q with exp(x) = 2**k * (1 + q). k has `_BIAS` added, which also rounds it."""
+    biased = x * (1 / math.log(2)) + _BIAS
+    k = biased - _BIAS
     r = x - k * _LN2_HIGH - k * _LN2_LOW
-    return k, r + (r * r) * polynomial(r, EXPONENTIAL)
+    return biased, r + (r * r) * polynomial(r, EXPONENTIAL)
 
 
 @primitive(partials=lambda result, _: [result], fold=math.exp)
 def exp(x: Expr) -> Expr:
-    k, q = _reduce(x)
-    half = nearest_whole(k * 0.5)  # in two steps, to reach the subnormals and infinity
-    extreme = (1 + q) * POWER_OF_TWO(half) * POWER_OF_TWO(k - half)
+    biased, q = _reduce(x)
+    step = where(x > 0, 64, -64)  # in two steps, to reach the subnormals and infinity
+    extreme = (1 + q) * POWER_OF_TWO(biased - step) * POWER_OF_TWO(_BIAS + step)
     extreme = where(x > 710, math.inf, where(x < -746, 0, extreme))
-    return RARELY(abs(x) > 708, extreme, (1 + q) * POWER_OF_TWO(k))
+    return RARELY(abs(x) > 700, extreme, POWER_OF_TWO(biased) * q + POWER_OF_TWO(biased))
 
 
 @primitive(lambda _, x: [exp(x)], textbook=lambda x: exp(x) - 1, fold=math.expm1)
 def expm1(x: Expr) -> Expr:
-    k, q = _reduce(x)
-    scale = POWER_OF_TWO(k)
+    biased, q = _reduce(x)
+    scale = POWER_OF_TWO(biased)
     return RARELY(abs(x) > 40, exp(x) - 1, scale * q + (scale - 1))
 
 
@@ -51,9 +53,9 @@ def _log(x: Expr) -> Expr:
     e = EXPONENT(normal)
     # log(1 + f) = 2 atanh(s), arranged so that rounding touches only the small terms.
     f = MANTISSA(normal) - 1
-    s, half_square = f / (2 + f), 0.5 * f * f
+    s = f / (2 + f)
     series = (s * s) * polynomial(s * s, LOGARITHM)
-    result = e * _LN2_HIGH + (f - (half_square - (s * (half_square + series) + e * _LN2_LOW)))
+    result = e * _LN2_HIGH + (f - (s * (f - series) - e * _LN2_LOW))
     special = where(x < 0, math.nan, where(equal(x, 0), -math.inf, x))
     subnormal = result - 54 * math.log(2)
     return RARELY(odd, where((x > 0) & (x < 1), subnormal, special), result)

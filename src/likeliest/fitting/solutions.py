@@ -68,7 +68,7 @@ class Solutions:
 
     def put(
         self,
-        samples: np.ndarray | list[int],
+        samples: np.ndarray | list[int] | slice,
         other: Solutions,
         chosen: np.ndarray | slice = slice(None),
     ) -> None:

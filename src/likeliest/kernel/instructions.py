@@ -43,15 +43,14 @@ class Instructions(Assembly):
         def cast(value: Value) -> Value:
             return self.convert("bitcast", value, WHOLE if value.kind == REAL else REAL)
 
-        # Next to 2**52, the low bits of a float are a whole number.
-        biased = real(2.0**52 + 1023)
         if op is elementary.POWER_OF_TWO:
-            return cast(self.binary("shl", cast(self.binary("fadd", x, biased)), whole(52)))
+            return cast(self.binary("shl", cast(x), whole(52)))
         root_half = bits_of(math.sqrt(0.5))
         bits = self.binary("add", cast(x), whole(bits_of(1.0) - root_half))
         if op is elementary.MANTISSA:
             fraction = self.binary("and", bits, whole(2**52 - 1))
             return cast(self.binary("add", fraction, whole(root_half)))
         assert op is elementary.EXPONENT, op.name
+        # Next to 2**52, the low bits of a float are a whole number.
         exponent = self.binary("or", self.binary("lshr", bits, whole(52)), whole(bits_of(2.0**52)))
-        return self.binary("fsub", cast(exponent), biased)
+        return self.binary("fsub", cast(exponent), real(2.0**52 + 1023))

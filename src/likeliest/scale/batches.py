@@ -44,13 +44,13 @@ class Job:
             self.missing,
         )  # fmt: skip
         with progress(problem.count, "Fitting") as advance:
+            pieces = [(k, checked(_solve_in_chunks(x, advance))) for k, x in by_levels(problem)]
+        if len(pieces) == 1 and pieces[0][1].problem is problem:
+            solutions = pieces[0][1]
+        else:
             solutions = Solutions.blank(problem)
-            for samples, alike in by_levels(problem):
-                found = checked(_solve_in_chunks(alike, advance))
-                if alike.model is problem.model:
-                    solutions.put(samples, found)
-                else:
-                    Outcomes.of(found).put(solutions, samples)
+            for samples, found in pieces:
+                Outcomes.of(found).put(solutions, samples)
         return Solved(solutions, np.diff(batch.offsets) - problem.rows.sizes)
 
 
@@ -59,7 +59,7 @@ def _solve_in_chunks(problem: Problem, advance: Callable[[int], None]) -> Soluti
     solutions = Solutions.blank(problem)
 
     def work(first: int, last: int) -> None:
-        solutions.put(np.arange(first, last), solve(_chunk(problem, first, last)))
+        solutions.put(slice(first, last), solve(_chunk(problem, first, last)))
         advance(last - first)
 
     _in_chunks(work, problem.rows.sizes)

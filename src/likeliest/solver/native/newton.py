@@ -111,11 +111,12 @@ def _linearise(c: Climb, size: int) -> float:
         # The scale remembers past curvature, lest a flat spot invite a wild step.
         scale = max(math.sqrt(abs(curvature)), 0.5 * c.scale[a])
         c.scale[a] = scale = scale if scale > 0 else 1.0
-        c.slope[a], c.score[a] = slope / scale, gradient / scale
+        unit = 1 / scale
+        c.slope[a], c.score[a] = slope * unit, gradient * unit
         information = skip(c.information, triangle(a))
         for b in range(a):
             information[b] = -hessian[place(j, c.free[b])] * c.slope[a] * c.slope[b]
-        information[a] = curvature / scale / scale
+        information[a] = curvature * unit * unit
     return floor
 
 
