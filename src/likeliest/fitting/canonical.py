@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..errors import listing
-from ..expression import Expr, walk
+from ..expression import ONE, Expr, walk
 from ..kernel import Floats, Program
 from ..model import Model
 from .climbs import packed, unpacked
@@ -51,6 +51,8 @@ def _condition_program(model: Model) -> tuple[Program, list[int]]:
 def _irregular(problem: Problem, theta: Floats) -> np.ndarray:
     """By sample and irregularity: whether it holds in any row."""
     conditions = _conditions(problem.model)
+    if all(each is ONE for each in conditions):
+        return np.ones((problem.count, len(conditions)), bool)
     if any(each.per_row for each in conditions):
         by_row = (problem.alone(k).values.formulas(conditions, own) for k, own in enumerate(theta))
         return np.array([each.any(axis=1) for each in by_row])

@@ -16,7 +16,7 @@ def margin(loglik: Floats) -> Floats:
     return 1e-7 + 1e-12 * np.minimum(abs(loglik), 1e300)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Climbs:
     """The highest verified maximum, and the stray: the highest end that was not verified.
 

@@ -6,11 +6,12 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ..expression import Expr, lift, symbol, walk
+from ..expression import Expr, exp, lift, symbol, walk
 from ..expression.tree import NUMBER
 from ..families import Edge, Start
 from ..kernel import Floats, Program, evaluate
 from ..likelihood import likelihood_of
+from ..likelihood.row import has_barrier
 from ..model import Model
 from ..special.inverses import solved_for
 from .climbs import Climbs, packed, unpacked
@@ -127,7 +128,9 @@ def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator
 
 
 def _is_far_below(problem: Problem, climbs: Climbs, limit: Limit, solve: Solve) -> bool:
-    """Whether a long sample's pilot already shows that a costly simpler model cannot win."""
+    """Whether a cheaper problem already shows that a costly simpler model cannot win."""
+    if not problem.request.fixes_any and problem.has_all_rows and (freed := _freed(limit.model)):
+        return not np.count_nonzero(~(solve(problem.for_model(freed)).loglik + 1 < climbs.loglik))
     if not wants_pilot(problem.likelihood, problem.rows) or not climbs.found[0]:
         return False
     if not likelihood_of(limit.model, problem.likelihood.weighted).kernel.stages:
@@ -137,6 +140,24 @@ def _is_far_below(problem: Problem, climbs: Climbs, limit: Limit, solve: Solve) 
     row_weight = 1.0 if pilot.weights is None else pilot.weights.max()
     gap = pilot.jets(climbs.theta)[0] - solve(pilot.for_model(limit.model)).loglik
     return bool(gap[0] > _DECISIVE * row_weight)
+
+
+@lru_cache(maxsize=256)
+def _freed(model: Model) -> Model | None:
+    """With a plain parameter for an end of the support at exp(parameter), which needs a barrier."""
+
+    def plain(value: Expr) -> Expr:
+        return value.args[0] if value.op is exp and value.args[0] in model.positions else value
+
+    if model.bounds or not has_barrier(model):
+        return None
+    freed = replace(model, distribution=model.distribution.map(plain))
+    values = [each.value for each in freed.distribution.arguments]
+    return (
+        freed
+        if len(values) == len(model.positions) and set(values) == set(model.positions)
+        else None
+    )
 
 
 def _just_inside(problem: Problem, limit: Limit, theta: Floats, chosen: np.ndarray) -> Floats:

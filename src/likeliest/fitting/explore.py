@@ -49,9 +49,7 @@ def _climb(problem: Problem) -> Climbs:
         problem = problem.with_starts()
         if problem.model.distribution.unbounded and not isinstance(problem.model.family, Mixture):
             return ascend(problem, steps=_DIRECT_STEPS)  # the way to infinity is long
-    if problem.model.distribution.single_peak and not (
-        likelihood.is_curved or turning_slopes(problem.model)
-    ):
+    if _needs_one_start(problem):
         return ascend(problem)
     if can_rule_out_rivals(problem):
         climbs = ascend(problem, problem.starts[:, :1])
@@ -63,6 +61,12 @@ def _climb(problem: Problem) -> Climbs:
     if likelihood.is_curved and not np.count_nonzero(request.is_unknown & likelihood.nonlinear):
         return _search(problem, _from_the_users_start(problem), request.is_unknown)
     return _search(problem, ascend(problem), request.is_unknown)
+
+
+def _needs_one_start(problem: Problem) -> bool:
+    model = problem.model
+    is_curved = problem.likelihood.is_curved or turning_slopes(model)
+    return model.distribution.single_peak and not is_curved
 
 
 def _from_the_users_start(problem: Problem) -> Climbs:
@@ -129,6 +133,9 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
 def _pilot_maxima(problem: Problem) -> Floats:
     """The best few maxima on a part of one sample's rows, whose order may differ on all."""
     pilot = pilot_of(problem)
+    if _needs_one_start(pilot) and not wants_pilot(pilot.likelihood, pilot.rows):
+        climbs = ascend(pilot, steps=60, rough=True)
+        return climbs.theta[climbs.found][None]
     ends: list[Floats] = []
 
     def climb_each(starts: Floats, held: np.ndarray | None) -> Climbs:

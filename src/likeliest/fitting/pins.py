@@ -43,14 +43,16 @@ def at_the_data(problem: Problem) -> Solutions | None:
 
 
 def _pinned_at(problem: Problem, pattern: np.ndarray) -> Solutions | None:
-    ends = np.where(pattern[0], problem.lower, problem.upper)
-    if not pattern.any() or not np.isfinite(ends[:, pattern[0] | pattern[1]]).all():
+    outward = pattern[1] - 1.0 * pattern[0]
+    pinned, ends = outward != 0, np.where(pattern[0], problem.lower, problem.upper)
+    if not (count := np.count_nonzero(pinned) * problem.count):
         return None
-    pinned = problem.with_starts().holding(pattern[0] | pattern[1], ends)
-    if not (climbs := pinned.climb()).found.all():
+    if np.count_nonzero(pinned & np.isfinite(ends)) < count:
         return None
-    score = problem.jets(climbs.theta)[1]
-    if not ((score[:, pattern[0]] < 0).all() and (score[:, pattern[1]] > 0).all()):
+    climbs = problem.with_starts().holding(pinned, ends).climb()
+    if np.count_nonzero(climbs.found) < problem.count:
+        return None
+    if np.count_nonzero(np.sign(problem.jets(climbs.theta)[1]) * outward > 0) < count:
         return None
     solutions = Solutions.of(problem, climbs)
     solutions.verdicts[:] = _verdict(problem.model, pattern, ends[0], OK)
@@ -60,6 +62,8 @@ def _pinned_at(problem: Problem, pattern: np.ndarray) -> Solutions | None:
 def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
     """Pin the parameters that a climb has driven against a bound."""
     if not np.count_nonzero(_closed_ends(problem.model)[0]) and not _is_tamed(problem):
+        return
+    if not np.count_nonzero(climbs.stray_loglik > -np.inf):
         return
     problem, width = problem.with_starts(), problem.likelihood.width
     ends = np.stack([problem.lower, problem.upper], axis=1)
@@ -84,9 +88,13 @@ def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterato
 
 def _is_tamed(problem: Problem) -> bool:
     """Whether a threshold's shape is held, which may leave the likelihood bounded at the data."""
-    support = problem.model.family.support
-    is_threshold = support.low in problem.model.positions and not support.includes_low
-    return is_threshold and bool(np.count_nonzero(problem.lower[0] == problem.upper[0]))
+    return _has_threshold(problem.model) and bool((problem.lower[0] == problem.upper[0]).any())
+
+
+@lru_cache(maxsize=256)
+def _has_threshold(model: Model) -> bool:
+    support = model.family.support
+    return support.low in model.positions and not support.includes_low
 
 
 def _pressed(problem: Problem, climbs: Climbs, ends: Floats) -> np.ndarray:
@@ -111,12 +119,24 @@ def _just_inside(theta: Floats, start: Floats, pinned: np.ndarray, chosen: np.nd
 
 
 def _verdict(model: Model, pattern: np.ndarray, values: Floats, inner: Verdict) -> Verdict:
+    pins = tuple(
+        (side, position, value == (parameter.low, parameter.high)[side])
+        for side, flags in enumerate(pattern.tolist())
+        for position, (parameter, value) in enumerate(zip(model.parameters, values, strict=True))
+        if flags[position]
+    )
+    return _worded(model, pins, inner)
+
+
+@lru_cache(maxsize=1024)
+def _worded(model: Model, pins: tuple[tuple[int, int, bool], ...], inner: Verdict) -> Verdict:
+    """A pin is a side, a parameter's position, and whether that is its own bound or the data's."""
     on_bounds, sentences, names = [], [], []
-    for side, position in zip(*np.nonzero(pattern), strict=True):
-        parameter, value = model.parameters[position], values[position]
+    for side, position, is_own in pins:
+        parameter = model.parameters[position]
         names.append(parameter.name)
-        if value == (parameter.low, parameter.high)[side]:
-            on_bounds.append(f"`{parameter.name}` = {value:g}")
+        if is_own:
+            on_bounds.append(f"`{parameter.name}` = {(parameter.low, parameter.high)[side]:g}")
         else:
             extreme = ("largest", "smallest")[side]
             sentences.append(f"`{parameter.name}` is the {extreme} value of the data.")

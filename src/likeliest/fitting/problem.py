@@ -17,6 +17,8 @@ from .climbs import Climbs, unpacked
 from .request import Request
 
 _FEWEST_FOR_A_PILOT = 5000
+#: With one start, a pilot saves two or three passes. It costs about as much as they do at this.
+_LEAST_WORK_FOR_A_PILOT = 2_000_000
 
 
 #: The positions of some columns, the centres to subtract from them, and a matrix to mix them.
@@ -39,7 +41,7 @@ class StandIn(Table):
         raise NotImplementedError
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Problem:
     likelihood: Likelihood
     request: Request
@@ -76,23 +78,22 @@ class Problem:
     def statistics(self) -> Floats:
         return self.survey[:, : len(self.likelihood.statistics)]
 
-    @cached_property
-    def _blocks(self) -> Floats:
-        blocks = self.survey[:, len(self.likelihood.statistics) : -2]
-        return blocks.reshape(self.count, -1 if blocks.size else 3, self.likelihood.width)
-
     @property
     def lower(self) -> Floats:
-        return self._blocks[:, 0]
+        first = len(self.likelihood.statistics)
+        return self.survey[:, first : first + self.likelihood.width]
 
     @property
     def upper(self) -> Floats:
-        return self._blocks[:, 1]
+        first = len(self.likelihood.statistics) + self.likelihood.width
+        return self.survey[:, first : first + self.likelihood.width]
 
     @property
     def starts(self) -> Floats:
         """By sample, start and parameter. A long sample has none until `with_starts`."""
-        return self._blocks[:, 2:]
+        width = self.likelihood.width
+        flat = self.survey[:, len(self.likelihood.statistics) + 2 * width : -2]
+        return flat.reshape(self.count, flat.shape[1] // width if width else 1, width)
 
     @cached_property
     def values(self) -> Values:
@@ -111,28 +112,34 @@ class Problem:
 
     def select(self, samples: np.ndarray | list[int]) -> Problem:
         """Some of the samples, each as often as it is listed."""
-        return replace(
-            self, rows=self.rows.select(np.asarray(samples)), survey=self.survey[samples]
-        )
+        chosen = np.asarray(samples)
+        return replace(self, rows=self.rows.select(chosen), survey=self.survey[chosen])
 
     def holding(self, parameters: np.ndarray, theta: Floats) -> Problem:
         """With the flagged parameters fixed at each sample's `theta`."""
         held = replace(self, survey=self.survey.copy())
-        held.lower[:, parameters] = held.upper[:, parameters] = theta[..., parameters]
+        for bound in (held.lower, held.upper):
+            np.copyto(bound, theta, where=parameters)
         return held
 
     def alone(
         self, sample: int, likelihood: Likelihood | None = None, rows: Indices | None = None
     ) -> Problem:
         """One sample, or some of its rows, with a table of its own."""
-        first, last = self.rows.spans[sample]
+        first, last = self.rows.spans[sample].tolist()
         whole = rows is None and last - first == self.table.rows
         chosen = first + (np.arange(0 if whole else last - first) if rows is None else rows)
         table = self.table if whole else self.table.part(chosen)
         weights = self.weights if whole or self.weights is None else self.weights[chosen]
-        problem = pose(likelihood or self.likelihood, self.request, table, weights)
-        held = self.lower[sample] == self.upper[sample]
-        return problem.holding(held, self.lower[sample]) if np.count_nonzero(held) else problem
+        if likelihood is None and rows is not None:
+            columns = [column.take(chosen) for column in self.rows.columns]
+            own = Rows(columns, _whole(len(chosen))[0])
+            problem = _surveyed(self.likelihood, self.request, table, weights, own)
+        else:
+            problem = pose(likelihood or self.likelihood, self.request, table, weights)
+        lower = self.lower[sample]
+        held = lower == self.upper[sample]
+        return problem.holding(held, lower) if np.count_nonzero(held) else problem
 
     def turned(self, turns: Sequence[Turn]) -> Problem:
         return replace(self, rows=turned_rows(self.rows, turns))
@@ -209,6 +216,12 @@ def pose(
         return table.pose(likelihood, request, 1 if spans is None else len(spans))
     spans, firsts = _whole(table.rows) if spans is None else (spans, spans[:, 0])
     rows = likelihood.rows(Values(likelihood.model, table, firsts), weights, spans)
+    return _surveyed(likelihood, request, table, weights, rows)
+
+
+def _surveyed(
+    likelihood: Likelihood, request: Request, table: Table, weights: Floats | None, rows: Rows
+) -> Problem:
     survey = likelihood.survey(rows, request.values, not wants_pilot(likelihood, rows))
     problem = Problem(likelihood, request, table, weights, rows, survey)
     return problem.holding(request.is_fixed, request.values) if request.fixes_any else problem
@@ -222,6 +235,6 @@ def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
     # A part would lack some levels of a factor, and break a series.
     if not likelihood.kernel.stages or model.factors or (model.noise and model.noise.is_series):
         return False
-    is_plain = model.response.kind == "exact" and not model.covariates
-    takes_few_steps = is_plain and model.distribution.single_peak
-    return rows.is_long or not takes_few_steps
+    if rows.is_long or likelihood.is_curved or not model.distribution.single_peak:
+        return True
+    return rows.length * likelihood.work > _LEAST_WORK_FOR_A_PILOT

@@ -27,6 +27,8 @@ def ascend(
     if position is not None and problem.has_all_rows and _is_unbounded(problem, position):
         return _at_the_median(problem, position, starts)
     climbs = softened(problem, 0.3).climb(starts, held, steps)
+    if rough:
+        return climbs
     verified, share = climbs.found, 0.3
     theta, loglik = climbs.highest, np.full(problem.count, -np.inf)
     hessian = np.zeros((*theta.shape, theta.shape[1]))

@@ -43,7 +43,7 @@ OK = Verdict("ok")
 _ONE_OK = np.array([OK])
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Solutions:
     """For each sample of a problem. At a family's edge, `theta` is the simpler model's."""
 
@@ -81,6 +81,8 @@ class Solutions:
 
     def by_verdict(self) -> dict[Verdict, np.ndarray]:
         """The samples that have each verdict."""
+        if len(self.verdicts) == 1:
+            return {self.verdicts[0]: np.zeros(1, int)}
         groups: dict[Verdict, list[int]] = {}
         plain = self.verdicts == OK
         for sample in np.flatnonzero(~plain).tolist():

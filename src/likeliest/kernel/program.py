@@ -1,6 +1,7 @@
 """Formulas compiled to kernels."""
 
 import ctypes
+import struct
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
@@ -26,8 +27,8 @@ def address(array: np.ndarray) -> int:
     return _read_pointer(id(array) + _HEADER).value or 0
 
 
-def pointers(arrays: Sequence[np.ndarray]) -> ctypes.Array[ctypes.c_void_p]:
-    return (_POINTER * len(arrays))(*map(address, arrays))
+def pointers(arrays: Sequence[np.ndarray]) -> bytes:
+    return struct.pack("P" * len(arrays), *map(address, arrays))
 
 
 def inputs_of(formulas: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:

@@ -22,7 +22,7 @@ from ..expression import (
     where,
 )
 from ..expression.elementary import LOG
-from ..expression.tree import COLUMN, DIVIDE, REDUCTIONS
+from ..expression.tree import COLUMN, DIVIDE, LOOP, REDUCTIONS
 from ..families import Sample, Start
 from ..kernel import Floats, Program
 from ..model import Model, Values
@@ -219,6 +219,12 @@ class Likelihood:
         leaves = list(dict.fromkeys(each.leaf for each in self.model.parameters))
         curved = nonlinear_variables(inner_formulas(self.model, leaves), leaves)
         return np.array([each.leaf in curved for each in self.model.parameters], bool)
+
+    @cached_property
+    def work(self) -> int:
+        """Roughly how many operations a row takes in one pass."""
+        nodes = walk([self.row], lambda x: (x.body,) if x.op.body and x.per_row else x.args)
+        return self.width**2 + sum(100 if x.op is LOOP else x.per_row for x in nodes)
 
     @cached_property
     def widest_factor(self) -> int:

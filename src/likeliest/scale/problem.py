@@ -132,7 +132,7 @@ class _Absent(Elsewhere):
         return self._sample.pose(self, likelihood, request, count)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class PartitionedProblem(Problem):
     sample: Sample
     recipe: Recipe
