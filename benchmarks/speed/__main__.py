@@ -22,6 +22,10 @@ import sys
 import time
 from importlib import import_module
 
+from threadpoolctl import threadpool_limits
+
+from likeliest.solver import capped
+
 from . import racing, tables
 
 RACES = ["families", "closed", "models", "questions", "batches", "commands", "cold"]
@@ -37,7 +41,7 @@ def options():
     add = parser.add_argument
     add("groups", nargs="*", metavar="GROUP", help="all of them by default")
     add("--only", type=re.compile, default="", metavar="REGEX", help="the rows with such a name")
-    add("--threads", type=int, help="the most that likeliest may use, within this process")
+    add("--threads", type=int, help="the most for likeliest and BLAS, within this process")
     add("--clock", choices=racing.CLOCKS, default="wall", help="processor suits a busy machine")
     add("--seed", type=int, default=1)
     add("--chart", metavar="FILE.svg", help="draw the headline races of this run")
@@ -58,12 +62,10 @@ def run_races(races, arguments):
 
 
 def main():
-    from likeliest.solver import capped
-
     arguments, everything, began = options(), [], time.perf_counter()
     for name in arguments.groups or RACES + MEASUREMENTS:
         group = import_module(f".{name}", __package__)
-        with capped(arguments.threads):
+        with capped(arguments.threads), threadpool_limits(arguments.threads):
             if name in MEASUREMENTS:
                 text = group.measure(arguments.only.search, racing.CLOCKS[arguments.clock])
             else:

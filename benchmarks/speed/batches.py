@@ -92,5 +92,5 @@ def study(count, n):
 
 
 def races():
-    yield from (weibulls(100, 100), weibulls(20_000, 100), weibulls(200, 10_000), spots(20_000))
+    yield from (weibulls(100, 100), weibulls(20_000, 100), weibulls(200, 10_000), spots(10_000))
     yield from (groups(10), groups(2000), study(2000, 100), study(200, 10_000))

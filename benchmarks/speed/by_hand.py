@@ -328,7 +328,7 @@ BY_HAND = {
     "negative_binomial": Formulas(
         [6, 2], "++",
         lambda x: (x.mean(), x.mean() / max(x.var() / x.mean() - 1, 0.1)), negative_binomial,
-        lambda x, mu, size: log(sp.betainc(x, size, mu / (mu + size)))),
+        summed_from(negative_binomial, 299)),
     "com_poisson": Formulas(
         [8, 1.3], "++", lambda x: (x.mean() ** (nu := x.mean() / x.var()), nu),
         com_poisson, summed_from(com_poisson, 99)),

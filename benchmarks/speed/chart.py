@@ -39,5 +39,5 @@ def draw(results, path):
         ax.xaxis.set_major_formatter("{x:g}x")
         ax.invert_yaxis()
         ax.set_title("Times as fast as the fastest peer")
-    Path(path).write_bytes(figure_bytes(figure, ".svg"))
+    Path(path).write_bytes(figure_bytes(figure, Path(path).suffix))
     release(figure)

@@ -7,8 +7,11 @@ from pathlib import Path
 from unittest.mock import patch
 
 
-def in_a_new_process(function, *arguments, environment=()):
-    with patch.dict(os.environ, environment), ProcessPoolExecutor(1, get_context("spawn")) as pool:
+def in_a_new_process(function, *arguments, environment=None):
+    """With no `environment` of its own, it is forked from one that has done the imports."""
+    context = get_context("forkserver" if environment is None else "spawn")
+    context.set_forkserver_preload([function.__module__])
+    with patch.dict(os.environ, environment or {}), ProcessPoolExecutor(1, context) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -111,7 +111,8 @@ def two_normals(n):
         return peer.fit(x[:, None]).lower_bound_ * n
 
     race = against_minuit("mixture of two normals", n, "mixture(normal, normal)", draw, pose)
-    race.peers["scikit-learn"] = by_em
+    if n <= 10_000:  # beyond that it takes many seconds
+        race.peers["scikit-learn"] = by_em
     return race
 
 

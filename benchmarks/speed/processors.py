@@ -42,7 +42,7 @@ def fit_all(models, clock):
 def measure(wanted, clock):
     if not (models := list(filter(wanted, MODELS))):
         return ""
-    native, others = in_a_new_process(fit_all, models, clock), settings()
+    native, others = fit_all(models, clock), settings()
     header, notes = ["model", "ms"], []
     rows = [[f"`{model}`", figure(1e3 * x[0])] for model, x in zip(models, native, strict=True)]
     for name, environment in others.items():

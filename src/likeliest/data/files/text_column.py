@@ -10,15 +10,7 @@ from ...errors import DataError
 from ..cells import quote
 from ..columns import LazyColumn
 from ..frames import shared_strings
-from .spelling import (
-    COMPLEX,
-    FLAGS,
-    GROUPING_SPACES,
-    MISSING,
-    NUMBER,
-    OTHER_MARK,
-    SERIAL_NUMBER,
-)
+from .spelling import COMPLEX, FLAGS, GROUPING_SPACES, MISSING, NUMBER, OTHER_MARK, SERIAL_NUMBER
 
 
 class TextColumn(LazyColumn):

@@ -6,15 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...errors import Error
-from ...formatting import (
-    GAP,
-    Row,
-    estimate_header,
-    html_text,
-    interval_end,
-    rounded,
-    settings,
-)
+from ...formatting import GAP, Row, estimate_header, html_text, interval_end, rounded, settings
 from ..censoring import censoring
 from ..fit import footnotes, parameter_rows
 from . import markup

@@ -6,11 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from ...errors import Error
-from ...formatting import (
-    Row,
-    html_table,
-    html_text,
-)
+from ...formatting import Row, html_table, html_text
 
 #: By title, what writes each section.
 Parts = dict[str, Callable[[], str]]

@@ -6,9 +6,7 @@ import re
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...formatting import (
-    html_text,
-)
+from ...formatting import html_text
 from ...plots.canvas import figure_bytes, release
 from ...plots.fit import draw, overview, panels_of, profiles
 from ...plots.subject import Subject
