@@ -17,17 +17,18 @@ from .tables import figure, markdown
 
 #: One column of these is far larger than a processor's cache, and of those well within it.
 MANY, FEW = 8_000_000, 30_000
-#: By family and censoring: the `exp`s and `log`s of a row.
+#: By family and censoring: the `exp`s and `log`s of a row. A `log` that is only summed is left
+#: out, since a product can take its place.
 NEEDS = {
     ("normal", False): (0, 0),
-    ("gamma", False): (0, 1),
+    ("gamma", False): (0, 0),
     ("gumbel", False): (1, 0),
-    ("student_t", False): (0, 1),
-    ("logistic", False): (1, 1),
+    ("student_t", False): (0, 0),
+    ("logistic", False): (1, 0),
     ("weibull", False): (1, 1),
     ("weibull", True): (1, 1),
     ("gev", False): (1, 1),
-    ("burr", False): (1, 2),
+    ("burr", False): (1, 1),
 }
 #: These have sufficient sums, so their one pass is the whole fit.
 SUMMED = {"normal", "gamma"}
@@ -63,7 +64,7 @@ def measure(wanted, clock):
         basics = {
             "reading a column from memory": throughput(lambda x: x, np.max, MANY),
             "`exp`": throughput(exp, np.exp, FEW),
-            "`log`": throughput(log, np.log, FEW),
+            "`log`": throughput(lambda x: x * log(x), np.log, FEW),
         }
         passes = {case: one_pass(*case) for case in cases}
     read, *functions = map(min, basics.values())
