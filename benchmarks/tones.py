@@ -5,6 +5,7 @@ Run as `python benchmarks/tones.py [records per level]`. It exits with 1 if a fi
 
 import sys
 import timeit
+from functools import partial
 from itertools import combinations
 
 import numpy as np
@@ -85,28 +86,37 @@ def compare(name, model, records, reference):
 
 
 def microseconds(*calls):
-    rounds = [[timeit.timeit(call, number=10) / 10 for call in calls] for _ in range(60)]
+    rounds = [[timeit.timeit(call, number=10) / 10 for call in calls] for _ in range(30)]
     return 1e6 * np.min(rounds, axis=0)
 
 
-def race(name, model, y):
-    """Against a padded FFT followed by `curve_fit`."""
-    t, is_complex = np.arange(len(y), dtype=float), np.iscomplexobj(y)
+def by_hand(t, y):
+    """A padded FFT, then `curve_fit`."""
+    is_complex = np.iscomplexobj(y)
 
     def tone(t, amplitude, frequency, phase):
         angle = TAU * frequency * t + phase
         return (amplitude * (np.exp(1j * angle) if is_complex else np.cos(angle))).view(float)
 
-    def by_hand():
-        spectrum = (np.fft.fft if is_complex else np.fft.rfft)(y, 4 * len(t))
-        k = abs(spectrum).argmax()
-        size = (2 - is_complex) * abs(spectrum[k]) / len(t)
-        return optimize.curve_fit(
-            tone, t, y.view(float), (size, k / 4 / len(t), np.angle(spectrum[k]))
-        )
+    spectrum = (np.fft.fft if is_complex else np.fft.rfft)(y, 4 * len(t))
+    k = abs(spectrum).argmax()
+    start = (2 - is_complex) * abs(spectrum[k]) / len(t), k / (4 * len(t)), np.angle(spectrum[k])
+    return optimize.curve_fit(tone, t, y.view(float), start)
 
-    theirs, ours = microseconds(by_hand, lambda: lk.fit(model, {"t": t, "y": y}))
-    print(f"{name:18} {ours:.0f} µs; FFT and curve_fit {theirs:.0f} µs; {theirs / ours:.1f}x")
+
+def race(name, model, t, records):
+    """The number of steps that `curve_fit` takes differs from record to record."""
+    theirs, ours = np.transpose(
+        [
+            microseconds(partial(by_hand, t, y), partial(lk.fit, model, {"t": t, "y": y}))
+            for y in records
+        ]
+    )
+    ratios = theirs / ours
+    print(
+        f"{name:18} {np.median(ours):.0f} µs; FFT and curve_fit {np.median(theirs):.0f} µs; "
+        f"median {np.median(ratios):.1f}x, least {ratios.min():.1f}x"
+    )
 
 
 def race_bound(name, model, at):
@@ -135,9 +145,11 @@ def main(count):
     lower = rng.uniform(-0.5, 0.5, (count, 1))
     records = waves(lower) + waves(lower + rng.uniform(1, 1.5, (count, 1)) / N) + noise(10)
     short += compare("two tones, 10 dB", PAIR, records, two_tones)
-    y = np.exp(1j * (TAU * 0.1234 * np.arange(1024) + 1)) + rng.normal(size=2048).view(complex)
-    race("real, 1,024", REAL, y.real.copy())
-    race("complex, 1,024", COMPLEX, y)
+    t = np.arange(1024.0)
+    records = np.exp(1j * TAU * (rng.uniform(0.05, 0.45, (11, 1)) * t + rng.random((11, 1))))
+    records += rng.normal(size=(11, 2048)).view(complex)
+    race("real, 1,024", REAL, t, records.real.copy())
+    race("complex, 1,024", COMPLEX, t, records)
     race_bound("tone, 1,000", REAL, {"A": 1, "f": 3.3, "phi": 1, "sigma": 1})
     race_bound("line, 1,000", "y ~ normal(a + b*t, s)", {"a": 1, "b": 2, "s": 1})
     race_bound("logistic, 1,000", "y ~ bernoulli(expit(a + b*t))", {"a": -1, "b": 0.5})

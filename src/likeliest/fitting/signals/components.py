@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...expression import (
     ONE,
@@ -158,6 +158,20 @@ class Line:
         return found
 
 
+class Peak(NamedTuple):
+    """Three heights on a grid of rates, beyond which they are 0, and the times that were summed."""
+
+    left: Expr
+    top: Expr
+    right: Expr
+    #: The place of the top in the grid.
+    bin: Expr
+    first_rate: Expr
+    step: Expr
+    first_time: Expr
+    span: Expr
+
+
 @dataclass(frozen=True, eq=False)
 class Tone(Component):
     """Lines at fixed multiples of one angular frequency, the rate."""
@@ -216,22 +230,26 @@ class Tone(Component):
 
     @cached_property
     def interpolated(self) -> Function:
+        """`at_peak`, given the numbers of a peak, then each line's sign and gain."""
+        peak = Peak(*(symbol(("peak", name)) for name in Peak._fields))
+        return Function(
+            self.model, self.at_peak(peak, self._targets), [*peak, *chain(*self._targets)]
+        )
+
+    def at_peak(self, peak: Peak, lines: list[tuple[Expr, ...]]) -> tuple[Expr, ...]:
         """The parameters at the top of a parabola through three heights of a grid.
 
-        It takes the heights, the middle one's index, the grid's first rate and step, the first
-        time, the span, and each line's sign and gain at the first time. The phase stays as it is
-        in the middle of the span. Beyond the grid, heights are 0.
+        Each line has its sign, and its gain at the first time. The phase stays as it is in the
+        middle of the span.
         """
-        inputs = [symbol(("peak", k)) for k in range(8)]
-        left, top, right, index, lowest, step, first, span = inputs
+        left, top, right, index, lowest, step, first, span = peak
         rate, offset = lowest + index * step, (right - left) / (2 * top - left - right) / 2
         targets: list[tuple[Expr, ...]] = []
-        for line, (sign, *gain) in zip(self.lines, self._targets, strict=True):
+        for line, (sign, *gain) in zip(self.lines, lines, strict=True):
             angle = line.ratio * rate * span / 2
             targets.append((sign, *times((gain[0], gain[1]), (cos(angle), sin(angle)))))
         rate += where((abs(offset) <= 1) & (left * right > 0), offset, 0) * step
-        values = self._placement(rate, first + span / 2, targets)
-        return Function(self.model, values, [*inputs, *chain(*self._targets)])
+        return self._placement(rate, first + span / 2, targets)
 
     @property
     def _targets(self) -> list[tuple[Expr, ...]]:

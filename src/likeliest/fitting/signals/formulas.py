@@ -128,10 +128,6 @@ class Function:
             inputs[:, k] = values
         return _no_rows(count).run(self._program, inputs)
 
-    def at(self, *numbers: float) -> Floats:
-        """The same for one point: the parameters, then the further symbols."""
-        return _no_rows(1).run(self._program, np.array(numbers))
-
 
 @lru_cache(maxsize=16)
 def _no_rows(count: int) -> Rows:

@@ -1,12 +1,18 @@
 """The commonest case, in few steps: one record of one tone, with one peak above all others."""
 
+import math
+from functools import lru_cache
+
 import numpy as np
 
-from ...expression import ZERO
-from ...kernel import Floats
+from ...expression import ZERO, Expr, column, equal, is_finite, symbol, total, where
+from ...expression.tree import LARGEST
+from ...kernel import Floats, Program
+from ...special.complex import times
 from ..climbs import Climbs
 from ..problem import Problem
-from .anatomy import signal_in
+from .anatomy import Signal, signal_in
+from .components import Peak
 from .plan import plan_of
 from .records import Memory, Records, memory_of
 from .residuals import noise_of, residuals
@@ -50,32 +56,52 @@ class _LoneTone:
 
     def __init__(self, records: Records) -> None:
         signal, theta = records.signal, records.problem.starts[:, 0]
-        (tone,), self.plan = signal.tones, plan_of(records)
+        (tone,), self.signal, self.plan = signal.tones, signal, plan_of(records)
         (view,), (line,) = residuals(records, (), theta), tone.lines
         grid, sampling = grid_of(records, tone, theta[0]), records.sampling(tone.time)
-        self.fitter = Fitter(records, tone, line, grid, view, theta[0])
-        self.place = tone.interpolated
-        self.frame = grid.first, grid.step, sampling.first, sampling.span, sign_of(records, line)
-        self.scale = noise_of(signal).scale if view.root is None else None
+        self.fitter = fitter = Fitter(records, tone, line, grid, view, theta[0])
+        mirrored = [] if fitter.mirrored is None else [fitter.mirrored.real, fitter.mirrored.imag]
+        shared = np.arange(grid.count, dtype=float), fitter.direct.real, *mirrored
+        self.columns = [each.flatten() for each in shared]
+        self.frame = [grid.first, grid.step, sampling.first, sampling.span]
+        self.frame += [sign_of(records, line), records.size]
+        self.start = _start(signal, noise_of(signal).scale if view.root is None else None)
         self.held = None if signal.background is ZERO else self.plan.held
-        self.signal, self.box = signal, np.transpose(usual_box(records, tone)).tolist()
+        self.box = np.transpose(usual_box(records, tone)).tolist()
 
     def climb(self, problem: Problem, memory: Memory) -> Climbs | None:
         theta = problem.starts[:, 0]
         values = residuals(Records(problem, self.signal, memory), (), theta)[0].values
-        gains, heights = self.fitter(values)
-        best = int(heights.argmax())
-        if not 0 < best < heights.size - 1:
-            return None
-        left, top, right = heights[0, best - 1 : best + 2].tolist()
-        bar = EXACT[0] * top
-        if np.count_nonzero(heights >= bar) != 1 + (left >= bar) + (right >= bar):
-            return None
-        gain = gains.item(best)
-        start = self.place.at(
-            *theta[0].tolist(), left, top, right, best, *self.frame, gain.real, gain.imag
+        sums, squares = self.fitter.sums(values)[0], np.vdot(values, values).real
+        start = self.start(
+            [*theta[0].tolist(), *self.frame, squares], [sums.real, sums.imag, *self.columns]
         )
-        if self.scale is not None:
-            start[0, self.scale] = noise_level(np.vdot(values, values).real, top, values.size)
         climbs = self.plan.opening(problem).climb(start, self.held)
         return climbs if climbs.loglik[0] > -np.inf else None
+
+
+@lru_cache(maxsize=256)
+def _start(signal: Signal, scale: int | None) -> Program:
+    """From the Fourier sums to the parameters at the highest peak, or NaN if it has a rival."""
+    *frame, sign, rows, squares = given = [symbol(("record", k)) for k in range(7)]
+    columns = [column(("grid", k)) for k in range(4 if signal.is_complex else 6)]
+    real, imaginary, place, direct, *mirrored = columns
+    gain = direct * real, direct * imaginary
+    if mirrored:  # as in `Fitter`
+        image = times((mirrored[0], mirrored[1]), (real, -imaginary))
+        gain = gain[0] - image[0], gain[1] - image[1]
+    height = gain[0] * real + gain[1] * imaginary
+    top = LARGEST(height)
+    best = LARGEST(where(height >= (1 - 1e-12) * top, place, -1))
+    rivals = total((height >= EXACT[0] * top) & (abs(place - best) > 1))
+
+    def at(steps: int, formula: Expr) -> Expr:
+        return total(where(equal(place, best + steps), formula, 0))
+
+    peak = Peak(at(-1, height), top, at(1, height), best, *frame)
+    start = [*signal.tones[0].at_peak(peak, [(sign, at(0, gain[0]), at(0, gain[1]))])]
+    if scale is not None:
+        start[scale] = noise_level(squares, top, rows)
+    is_clear = equal(rivals, 0) & is_finite(top)
+    outputs = [where(is_clear, each, math.nan) for each in start]
+    return Program(outputs, [*signal.model.positions, *given], columns)

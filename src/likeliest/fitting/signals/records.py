@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
@@ -24,13 +25,23 @@ Memory = dict[Hashable, Any]
 #: Samples are scanned in groups of about this many rows, which stay in the processor's cache.
 _GROUP_ROWS = 1 << 15
 _ALONE = np.zeros(1, int)
+#: A fit asks for its memory several times, and finding it means reading every covariate.
+_latest: tuple[Callable[[], Problem | None], Memory] = (lambda: None), {}
 
 
 def memory_of(problem: Problem) -> Memory:
     """Shared by all problems whose first sample has these covariates, bounds and starts."""
-    first, last = problem.rows.spans[0].tolist()
-    if last - first > _GROUP_ROWS:
+    global _latest
+    if problem.rows.spans.item(1) - problem.rows.spans.item(0) > _GROUP_ROWS:
         return {}
+    asker, memory = _latest
+    if asker() is not problem:
+        _latest = weakref.ref(problem), (memory := _looked_up(problem))
+    return memory
+
+
+def _looked_up(problem: Problem) -> Memory:
+    first, last = problem.rows.spans[0].tolist()
     given = problem.lower[0], problem.upper[0], problem.request.values
     design = [x.tobytes() for x in (*given, *(x[first:last] for x in _design(problem)))]
     return _memory(problem.model, *design)

@@ -3,12 +3,12 @@
 import math
 from functools import reduce
 from itertools import product
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from ...errors import ModelError
-from ...expression import ONE, ZERO
+from ...expression import ONE, ZERO, Expr
 from ...kernel import Floats
 from .components import Line, Tone
 from .formulas import function
@@ -17,6 +17,7 @@ from .knobs import settings
 from .records import Records
 from .residuals import Residuals, noise_of
 
+Numbers = TypeVar("Numbers", Floats, Expr)
 #: Grid points to a lobe. By Bernstein's inequality, the grid then sees 0.85 of any peak's height.
 _PADDING = 4
 #: Every peak above this share of the highest is climbed, up to a number: where the grid's heights
@@ -117,9 +118,12 @@ class Fitter:
         scale = np.where((area > 1e-11 * whole * energy) & (energy > 1e-10 * whole), 2 / area, 0)
         self.direct, self.mirrored = energy * scale + 0j, skew * scale
 
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        return self.transform(values if self.window is None else values * self.window)
+
     def __call__(self, values: np.ndarray) -> tuple[np.ndarray, Floats]:
         """The gains, and what each takes from the sum of squares."""
-        sums = self.transform(values if self.window is None else values * self.window)
+        sums = self.sums(values)
         gains, flipped = self.direct * sums, sums.conj()
         if self.mirrored is not None:
             gains -= self.mirrored * flipped
@@ -163,9 +167,9 @@ def tone_starts(
     return starts if is_exact else _variants(records, tone, grid, starts)
 
 
-def noise_level(squares: Floats, height: Floats, rows: int) -> Floats:
+def noise_level(squares: Numbers, height: Numbers, rows: Numbers | int) -> Numbers:
     """The standard deviation that a peak leaves. It stays above 0 on a perfect fit."""
-    return np.sqrt((squares - 0.999 * height) / rows)
+    return ((squares - 0.999 * height) / rows) ** 0.5
 
 
 def _peaks(
