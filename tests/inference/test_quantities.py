@@ -124,6 +124,21 @@ def test_a_new_expression_compiles_no_search_or_tail(monkeypatch):
     assert sum(sizes) < first / 3
 
 
+def test_a_long_predictor():
+    x = np.linspace(-1, 2.2, 7)
+    given = {f"x{k}": each for k, each in enumerate(x)}
+    model = "y ~ weibull(k, exp(a + " + " + ".join(f"b{k}*x{k}" for k in range(7)) + "))"
+    at = {"k": 2, "a": 0.3} | {f"b{k}": 0.1 * k - 0.2 for k in range(7)}
+    true = truth(model, at, design={name: [each] for name, each in given.items()})
+
+    def reference(k, a, *b):
+        return b[1] * stats.weibull_min.sf(2, k, scale=math.exp(a + x @ b))
+
+    found = compiled(true.model, "b1*sf(2)", given).jets(true.theta[None])
+    for (mine,), theirs in zip(found, jets_by_differences(reference, true.theta), strict=True):
+        assert mine == pytest.approx(theirs, abs=1e-5)
+
+
 def test_levels_and_covariates():
     true = truth(REGRESSION, AT, design=DESIGN)
 

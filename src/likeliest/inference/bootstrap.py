@@ -76,7 +76,8 @@ def bootstrap_interval(
 def _needs_root(solution: Solution, found: Estimate, given: Given, z: float) -> bool:
     """It costs a second climb in each replicate, which a nearly quadratic profile can spare."""
     is_regular = not solution.verdict.irregular and moving_change(solution.problem) is None
-    if not (found.se > 0 and is_regular):
+    is_costly = compiled(solution.problem.model, found.expression, given).is_costly
+    if is_costly or not (found.se > 0 and is_regular):
         return False
     (ends,) = ends_at_fall(as_batch(solution), found.expression, given, np.array([z * z / 2]))
     return bool((abs(abs(ends - found.value) / (z * found.se) - 1) > _NEARLY_WALD).any())

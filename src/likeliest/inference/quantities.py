@@ -7,13 +7,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..errors import ModelError
-from ..expression import Derivative, Expr, jet, primitive, substitute, symbol
+from ..expression import Derivative, Expr, primitive, substitute, symbol
 from ..expression.tree import SYMBOL
 from ..fitting.climbs import unpacked
 from ..kernel import Floats
 from ..model import Model
 from ..model.normalisation import check_tails, customs
 from ..model.template import each_of, template
+from .long_sums import jet_kernel
 from .pipeline import Pipeline
 from .reading import Given, Reading, Settings, read, settings_for
 from .routines import linked
@@ -54,6 +55,11 @@ class Quantity:
         self._variables = [self._symbols[k] for k in self.used]
         self._customs = customs(model.distribution) if reading.calls else []
 
+    @property
+    def is_costly(self) -> bool:
+        """A moment of a written density takes milliseconds, in a fine integral."""
+        return bool(self._customs and self.reading.calls & {"mean", "std"})
+
     @cached_property
     def _value_kernel(self) -> Pipeline:
         return linked([self.formula], self._symbols)
@@ -66,7 +72,7 @@ class Quantity:
     @cached_property
     def kernel(self) -> Pipeline:
         """From all the parameters to the packed jet by those that it uses."""
-        return linked(jet(self.formula, self._variables), self._symbols)
+        return jet_kernel(self.formula, self._variables, self._symbols)
 
     def values(self, thetas: Floats) -> Floats:
         return self._value_kernel(thetas)[:, 0]
