@@ -177,3 +177,15 @@ def test_what_cannot_be_verified_is_refused(model, data, cause):
 def test_a_value_beyond_a_fixed_end_is_named():
     with pytest.raises(lk.DataError, match="row 2"):
         lk.fit("uniform", [2, -1, 3], fixed={"low": 0})
+
+
+@pytest.mark.parametrize("offset", [0, 1e9])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_long_laplace_sample_has_its_closed_form(offset, weighted):
+    rng = np.random.default_rng(0)
+    x, counts = offset + rng.laplace(size=8001), rng.integers(1, 4 if weighted else 2, 8001)
+    fit, every = lk.fit("laplace", x, weights=counts if weighted else None), x.repeat(counts)
+    n, scale = len(every), abs(every - np.median(every)).mean()
+    assert fit.params == pytest.approx({"loc": np.median(every), "scale": scale}, rel=1e-12)
+    assert fit.se == pytest.approx({"loc": scale / n**0.5, "scale": scale / n**0.5}, rel=1e-6)
+    assert fit.loglik == pytest.approx(-n * (np.log(2 * scale) + 1), rel=1e-12)

@@ -10,6 +10,7 @@ from .build import (
     primitive,
     rebuild,
     sign,
+    size,
     substitute,
     terms,
 )
@@ -43,5 +44,5 @@ __all__ = [
     "add_up", "column", "derivative", "differentiator", "equal", "exp", "expm1", "factors",
     "floor", "fma", "frozen", "is_finite", "jet", "lift", "log", "log1p", "loop", "maximum",
     "minimum", "nearest_whole", "number", "pairs", "polynomial", "power", "primitive", "product",
-    "rebuild", "sign", "sqrt", "substitute", "symbol", "terms", "total", "walk", "where",
+    "rebuild", "sign", "size", "sqrt", "substitute", "symbol", "terms", "total", "walk", "where",
 ]  # fmt: skip

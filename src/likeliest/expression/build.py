@@ -142,5 +142,15 @@ def factors(expr: Expr, wanted: Callable[[Expr], bool]) -> tuple[Expr, Expr]:
     return tree.ONE, expr
 
 
+def written_out(expr: Expr) -> Sequence[Expr]:
+    """A node's children, where a primitive's child is its body."""
+    return (expr.body,) if expr.op.body else expr.args
+
+
+def size(roots: Iterable[Expr]) -> int:
+    """How many operations they take, with each primitive written out."""
+    return len(walk(roots, written_out))
+
+
 def add_up(parts: Iterable[Operand]) -> Expr:
     return sum(map(lift, parts), tree.ZERO)

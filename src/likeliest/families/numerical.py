@@ -17,12 +17,13 @@ from ..expression import (
     log,
     loop,
     minimum,
+    size,
     sqrt,
     substitute,
     symbol,
     where,
 )
-from ..special import invert, log1mexp, log_integral, log_sum, logaddexp, sum_of_products
+from ..special import invert, log1mexp, log_integral, log_sum, logaddexp, sum_of_products, when
 
 if TYPE_CHECKING:
     from .distribution import Distribution, Tails
@@ -124,13 +125,21 @@ def quantile(distribution: Distribution, p: Expr, q: Expr) -> Expr:
 
 
 def log_between(distribution: Distribution, a: Expr, b: Expr) -> Expr:
-    """A difference of the smaller tails, or the density's own integral where that cancels."""
-    below_b, above_a = distribution.log_at_most(b), distribution.log_above(a)
-    lower = below_b < above_a
-    outer = where(lower, below_b, above_a)
-    inner = where(lower, distribution.log_at_most(a), distribution.log_above(b))
+    """A difference of tails, or the density's own integral where that cancels."""
+    above_a, above_b = distribution.log_above(a), distribution.log_above(b)
+    below_b = distribution.log_at_most(b)
+    if size([above_b]) < 0.7 * size([above_b, below_b]):
+        # The lower tail is dear, and the upper one's logarithm holds its digits until it is tiny.
+        lower = above_b > -1e-100
+        outer = when(lower, distribution.log_at_most, above_a, b)
+        inner = when(lower, distribution.log_at_most, above_b, a)
+        narrow = outer - inner < _CANCELS * where(lower, 1, minimum(-inner, 1))
+    else:
+        lower = below_b < above_a
+        outer = where(lower, below_b, above_a)
+        inner = where(lower, distribution.log_at_most(a), above_b)
+        narrow = outer - inner < _CANCELS
     difference = where(outer > -math.inf, outer + log1mexp(minimum(inner - outer, 0)), outer)
-    narrow = outer - inner < _CANCELS
     if distribution.discrete:
         narrow &= b - a <= _MOST_MASSES
         direct = log_sum(distribution.log_pdf, floor(a) + 1, floor(b), 1, needed=narrow)

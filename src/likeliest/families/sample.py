@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from ..expression import ONE, ZERO, Expr, log, sqrt, total, where
+from ..expression.elementary import LOG
 from ..expression.tree import CONDITIONS, LARGEST, NEGATE, SMALLEST
 
 
@@ -29,6 +30,8 @@ class Sample:
             return x * total(self.weight, among)
         if x.op is NEGATE:
             return -self.total(x.args[0], among)
+        if x.op is LOG and self._is_subset:  # a bare sum of logarithms is cheap
+            return total(log(where(self.counts, x.args[0], ONE)), among)
         return total(where(self.counts, x if self._is_subset else self.weight * x, ZERO), among)
 
     @property

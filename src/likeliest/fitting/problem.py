@@ -12,7 +12,7 @@ from ..data import Table
 from ..kernel import Floats
 from ..likelihood import Likelihood, likelihood_of
 from ..model import Model, Values
-from ..solver import Indices, Rows
+from ..solver import LONG, Indices, Rows
 from .climbs import Climbs, unpacked
 from .request import Request
 
@@ -229,12 +229,18 @@ def _surveyed(
 
 def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
     """Whether to search a part of one sample's rows first."""
-    if rows.length <= max(_FEWEST_FOR_A_PILOT, 200 * likelihood.width):
-        return False
+    return rows.length > most_without_pilot(likelihood)
+
+
+@lru_cache(maxsize=256)
+def most_without_pilot(likelihood: Likelihood) -> float:
     model = likelihood.model
     # A part would lack some levels of a factor, and break a series.
-    if not likelihood.kernel.stages or model.factors or (model.noise and model.noise.is_series):
-        return False
-    if rows.is_long or likelihood.is_curved or not model.distribution.single_peak:
-        return True
-    return rows.length * likelihood.work > _LEAST_WORK_FOR_A_PILOT
+    if model.factors or (model.noise and model.noise.is_series):
+        return np.inf
+    if not likelihood.kernel.stages:  # steps cost nothing, but a censored sample's starts do
+        return np.inf if model.response.kind == "exact" or model.has_moving_support else 4 * LONG
+    rows = max(_FEWEST_FOR_A_PILOT, 200 * likelihood.width)
+    if likelihood.is_curved or not model.distribution.single_peak:
+        return rows
+    return max(rows, min(LONG, _LEAST_WORK_FOR_A_PILOT / likelihood.work))

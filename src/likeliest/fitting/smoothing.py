@@ -23,9 +23,8 @@ def ascend(
     """Climb, on a smooth likelihood or a kinked one."""
     if not problem.likelihood.is_kinked:
         return problem.climb(starts, held, steps, rough=rough)
-    position = median_parameter(problem.model)
-    if position is not None and problem.has_all_rows and _is_unbounded(problem, position):
-        return _at_the_median(problem, position, starts)
+    if is_at_the_median(problem):
+        return _at_the_median(problem, starts)
     climbs = softened(problem, 0.3).climb(starts, held, steps)
     if rough:
         return climbs
@@ -73,14 +72,19 @@ def softened(problem: Problem, share: float) -> Problem:
     return soft
 
 
-def _is_unbounded(problem: Problem, position: int) -> bool:
+def is_at_the_median(problem: Problem) -> bool:
+    """Whether one parameter's estimate is the median, whatever the others are."""
+    if (position := median_parameter(problem.model)) is None or not problem.has_all_rows:
+        return False
     return bool(problem.upper[0, position] == np.inf and problem.lower[0, position] == -np.inf)
 
 
-def _at_the_median(problem: Problem, position: int, starts: Floats | None) -> Climbs:
+def _at_the_median(problem: Problem, starts: Floats | None) -> Climbs:
+    position = median_parameter(problem.model)
+    assert position is not None
     x, weights = problem.values.column(problem.model.response.recorded), problem.weights
     medians = [
-        _median(x[first:last], None if weights is None else weights[first:last])
+        median(x[first:last], None if weights is None else weights[first:last])
         for first, last in problem.rows.spans.tolist()
     ]
     held = np.arange(problem.likelihood.width) == position
@@ -91,7 +95,7 @@ def _at_the_median(problem: Problem, position: int, starts: Floats | None) -> Cl
     return climbs
 
 
-def _median(x: Floats, weights: Floats | None) -> float:
+def median(x: Floats, weights: Floats | None) -> float:
     """Midway between the two middle values, where the weight is evenly split."""
     if weights is None:
         middle = len(x) // 2

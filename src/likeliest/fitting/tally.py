@@ -1,28 +1,69 @@
-"""Many counts are few distinct ones, each with its frequency."""
+"""A long sample as a few rows with frequencies, where those give the same maximum."""
 
-from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
-from ..likelihood import likelihood_of
+from ..data import Table
+from ..expression import symbol
+from ..kernel import Floats, Program
+from ..likelihood import Likelihood, likelihood_of
+from ..likelihood.kinks import median_parameter
 from .problem import Problem, pose
+from .smoothing import is_at_the_median, median
 
-_FEWEST_ROWS = 2000
+
+@lru_cache(maxsize=256)
+def most_without_tally(likelihood: Likelihood) -> float:
+    model = likelihood.model
+    if model.covariates or not likelihood.kernel.stages:
+        return np.inf
+    if model.distribution.discrete:
+        limit = model.response.limit
+        return np.inf if limit is not None and limit.per_row else 2000
+    return np.inf if median_parameter(model) is None else 5000
 
 
 def tallied(problem: Problem) -> Problem | None:
-    """The same likelihood on one row for each distinct count, if that saves much."""
-    size, model = problem.rows.length, problem.model
-    if (
-        size < _FEWEST_ROWS
-        or not model.distribution.discrete
-        or not problem.likelihood.kernel.stages
-    ):
+    """The problem on those few rows, if that saves much."""
+    size = problem.rows.length
+    if size <= most_without_tally(problem.likelihood):
         return None
-    response = model.response
-    has_own_limits = response.limit is not None and response.limit.per_row
-    if model.covariates or has_own_limits or not problem.has_all_rows or size != problem.table.rows:
+    if not problem.has_all_rows or size != problem.table.rows:
         return None
+    tally = _distinct_counts if problem.model.distribution.discrete else _about_the_median
+    if (found := tally(problem)) is None:
+        return None
+    short = pose(likelihood_of(problem.model, True), problem.request, *found).with_starts()
+    short.lower[:], short.upper[:] = problem.lower, problem.upper
+    return short
+
+
+def _about_the_median(problem: Problem) -> tuple[Table, Floats] | None:
+    """Three rows with the same median, and the same sum of distances from it."""
+    name, weights = problem.model.response.recorded.value, problem.weights
+    if not (isinstance(name, str) and is_at_the_median(problem)):
+        return None
+    x, size = problem.values.column(name), problem.sizes[0]
+    middle = median(x, weights)
+    distance = problem.rows.run(_distances(problem.likelihood), np.array([middle])).item()
+    rows = middle + 2 * distance / size * np.array([-1, 0, 1])
+    if not 0 < distance < 0.4 * size * (rows[2] - rows[0]) < np.inf:
+        return None
+    outer = distance / (rows[2] - rows[0])
+    table = problem.table.take(np.arange(3)).with_column(name, rows)
+    return table, np.array([outer, size - 2 * outer, outer])
+
+
+@lru_cache(maxsize=64)
+def _distances(likelihood: Likelihood) -> Program:
+    middle = symbol(("median",))
+    distance = abs(likelihood.model.response.recorded - middle)
+    return Program([likelihood.sample.total(distance)], [middle], likelihood.columns)
+
+
+def _distinct_counts(problem: Problem) -> tuple[Table, Floats] | None:
+    size, response = problem.rows.length, problem.model.response
     x = problem.values.column(response.recorded)
     low = x.min()
     if not x.max() - low < size / 8 or (x != np.floor(x)).any():
@@ -35,10 +76,4 @@ def tallied(problem: Problem) -> Problem | None:
     counted = np.arange(size) if problem.weights is None else np.flatnonzero(problem.weights)
     examples[keys[counted]] = counted
     seen = frequencies > 0
-    table = problem.table.take(examples[seen])
-    short = pose(
-        likelihood_of(model, True), problem.request, table, frequencies[seen]
-    ).with_starts()
-    short = replace(short, survey=short.survey.copy())
-    short.lower[:], short.upper[:] = problem.lower, problem.upper
-    return short
+    return problem.table.take(examples[seen]), frequencies[seen]

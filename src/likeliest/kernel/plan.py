@@ -5,7 +5,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from ..expression import ONE, Expr, log1p, walk
-from ..expression.build import loop_parts
+from ..expression.build import loop_parts, written_out
 from ..expression.elementary import LOG
 from ..expression.tree import COLUMN, FINAL, LOOP, NUMBER, RARELY, REDUCTIONS, SYMBOL, TOTAL
 
@@ -50,7 +50,7 @@ class Plan:
         self.constants = [
             expr for expr in walk(outputs) if expr.op is NUMBER and expr.value not in _COMMON
         ]
-        self._nodes = walk(outputs, _written_out)
+        self._nodes = walk(outputs, written_out)
         #: By counter: the condition and the updates of a loop and of all its derivatives.
         self.loops: dict[Expr, tuple[Expr, dict[Expr, tuple[Expr, Expr]]]] = {}
         for whole in (expr for expr in self._nodes if expr.op is LOOP):
@@ -64,7 +64,7 @@ class Plan:
         if expr.op is LOOP:
             proceed, updates = self.loops[expr.value[0]]
             return [proceed, *(part for update in updates.values() for part in update)]
-        return _written_out(expr)
+        return written_out(expr)
 
     def read_by(self, roots: Sequence[Expr], kept: Container[Expr] = ()) -> list[Expr]:
         """The columns and the `kept` formulas from which the roots are computed."""
@@ -109,7 +109,7 @@ class Plan:
         depth: dict[Expr, int] = {}
         stages: list[list[Expr]] = []
         for expr in self._nodes:
-            depth[expr] = level = max([depth[child] for child in _written_out(expr)], default=0)
+            depth[expr] = level = max([depth[child] for child in written_out(expr)], default=0)
             if expr.op in REDUCTIONS:
                 if level == len(stages):
                     stages.append([])
@@ -133,14 +133,10 @@ class Plan:
                 detail = [place.setdefault(variable, len(place)) for variable in expr.value]
             else:
                 detail = expr.value if expr.op is NUMBER or expr.op is FINAL else None
-            lines.append((expr.op.name, detail, [place[child] for child in _written_out(expr)]))
+            lines.append((expr.op.name, detail, [place[child] for child in written_out(expr)]))
         lines.append([each in self._moving for each in self.symbols])
         lines.append([place[output] for output in self.outputs])
         return hashlib.sha256(repr(lines).encode()).hexdigest()
 
 
 _COMMON = (0, 1, -1, 2, -2, 0.5, -0.5)
-
-
-def _written_out(expr: Expr) -> Sequence[Expr]:
-    return (expr.body,) if expr.op.body else expr.args

@@ -12,6 +12,7 @@ from ..expression import (
     ZERO,
     Expr,
     add_up,
+    is_finite,
     jet,
     log,
     sqrt,
@@ -21,6 +22,7 @@ from ..expression import (
     walk,
     where,
 )
+from ..expression.build import written_out
 from ..expression.elementary import LOG
 from ..expression.tree import COLUMN, DIVIDE, LOOP, REDUCTIONS
 from ..families import Sample, Start
@@ -104,9 +106,10 @@ class Likelihood:
             if node.op is LOG and node.per_row and node.args[0].op is DIVIDE:
                 x, scale = node.args[0].args
                 if scale in scales and not has_unknowns(x) and not x.locals:
-                    usable = self.sample.weighted((x > 0) & (x < math.inf))
+                    usable = usable_rows(self.model, self.sample)
                     middle = sqrt(usable.minimum(x)) * sqrt(usable.maximum(x))
-                    (middle,) = self._through_statistics([where(middle > 0, middle, 1)])
+                    middle = where((middle > 0) & is_finite(middle), middle, 1)
+                    (middle,) = self._through_statistics([middle])
                     replacements[node] = log(x * (1 / middle)) + log(middle / scale)
         return substitute(formulas, replacements) if replacements else formulas
 
@@ -223,7 +226,7 @@ class Likelihood:
     @cached_property
     def work(self) -> int:
         """Roughly how many operations a row takes in one pass."""
-        nodes = walk([self.row], lambda x: (x.body,) if x.op.body and x.per_row else x.args)
+        nodes = walk([self.row], written_out)
         return self.width**2 + sum(100 if x.op is LOOP else x.per_row for x in nodes)
 
     @cached_property

@@ -40,13 +40,13 @@ def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
 
 @lru_cache(maxsize=256)
 def median_parameter(model: Model) -> int | None:
-    """The position of a parameter m that enters a row only as a multiple of |x - m|."""
+    """The position of a parameter m, if m and x enter a row only as a multiple of |x - m|."""
     if model.covariates or model.response.kind != "exact" or model.noise:
         return None
     x = model.response.recorded
     parts = terms(model.distribution.log_pdf(x))
     for leaf, position in model.positions.items():
-        if len(own := [part for part in parts if leaf in part.inputs]) == 1:
+        if len(own := [part for part in parts if leaf in part.inputs or part.per_row]) == 1:
             shared, rest = factors(own[0], lambda factor: not factor.per_row)
             if rest.op is kink and leaf not in shared.inputs and not model.has_moving_support:
                 scale, distance = factors(rest.args[0], lambda factor: not factor.per_row)

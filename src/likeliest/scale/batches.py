@@ -15,9 +15,11 @@ from ..data import Batch
 from ..errors import Error
 from ..fitting import Problem, Solution, Solutions, solve
 from ..fitting.entry import Numbers, checked, problem_for
+from ..fitting.problem import most_without_pilot
+from ..fitting.tally import most_without_tally
 from ..kernel import Floats
 from ..progress import progress
-from ..solver import Rows, in_parallel
+from ..solver import LONG, Rows, in_parallel
 from ..solver.threads import available
 from .levels import Outcomes, by_levels
 
@@ -27,8 +29,6 @@ if TYPE_CHECKING:
 # A chunk's cost is counted in rows. It grows until it takes about `_SECONDS`, so that Ctrl-C is
 # prompt for slow models, and Python's share of the time is small for quick ones.
 _COST_OF_A_SAMPLE, _LEAST_COST, _MOST_COST, _SECONDS = 30, 1 << 12, 1 << 20, 0.15
-#: A sample with this many rows may start from a pilot, as it would alone, so it gets its own chunk.
-_LONG = 5000
 
 
 @dataclass(frozen=True)
@@ -62,13 +62,15 @@ def _solve_in_chunks(problem: Problem, advance: Callable[[int], None]) -> Soluti
         solutions.put(slice(first, last), solve(_chunk(problem, first, last)))
         advance(last - first)
 
-    _in_chunks(work, problem.rows.sizes)
+    # A long sample may start from a pilot or a tally, as it would alone, so it gets its own chunk.
+    most = min(LONG, most_without_pilot(problem.likelihood), most_without_tally(problem.likelihood))
+    _in_chunks(work, problem.rows.sizes, most)
     return solutions
 
 
-def _in_chunks(work: Callable[[int, int], None], sizes: np.ndarray) -> None:
+def _in_chunks(work: Callable[[int, int], None], sizes: np.ndarray, most: float) -> None:
     """Call `work(first, last)` until every sample is done. An error stops all threads."""
-    costs = np.append(0, np.where(sizes > _LONG, _MOST_COST, sizes + _COST_OF_A_SAMPLE).cumsum())
+    costs = np.append(0, np.where(sizes > most, _MOST_COST, sizes + _COST_OF_A_SAMPLE).cumsum())
     threads = min(available(), len(sizes), 1 + int(costs[-1]) // _LEAST_COST)
     lock, taken = Lock(), 0
 
