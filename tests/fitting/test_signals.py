@@ -142,6 +142,16 @@ def test_a_record_has_the_same_fit_alone_as_in_a_batch(model):
         assert alone.params == pytest.approx(together.params, rel=1e-6, nan_ok=True)
 
 
+def test_near_an_end_of_the_band_only_what_beats_the_limit_is_a_maximum():
+    rng, t = np.random.default_rng(1), T[:64]
+    slow = np.cos(TAU * (rng.uniform(0, 0.004, (150, 1)) * t + rng.random((150, 1))))
+    y = (-1) ** t * slow + 0.7 * noise(slow.shape)
+    fits = lk.fit_many(TONE, {"t": t, "y": y})
+    squares = np.linalg.lstsq(np.stack([(-1) ** t, (-1) ** t * t], axis=1), y.T)[1]
+    is_above = fits.loglik > squares_loglik(squares, 64) + 1e-9
+    assert list(fits.status) == ["ok" if each else "boundary" for each in is_above]
+
+
 @pytest.mark.parametrize(("signs", "end"), [(np.ones(128), 0), ((-1) ** T, 0.5)])
 @pytest.mark.parametrize("bounds", ["", "; A > 0; 0 < f < 0.5"])
 def test_a_supremum_at_an_end_of_the_band_is_a_boundary(signs, end, bounds):

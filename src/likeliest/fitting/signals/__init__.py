@@ -15,7 +15,7 @@ from ..solutions import Solutions
 from .anatomy import free_in, signal_in, signal_of, winding
 from .knobs import unsearchable
 from .levels import Levels, split_of
-from .limits import approached
+from .limits import approached, judge_near_limits
 from .lone_tone import climb_lone_tone, is_as_reported
 from .records import grouped
 from .search import search
@@ -88,7 +88,10 @@ def _scan_all_rows(problem: Problem, kept: np.ndarray) -> Climbs:
     if (signal := signal_in(problem)) is None:
         return ascend(problem)
     with np.errstate(all="ignore"):
-        found = [(x, search(records, kept)) for x, records in grouped(problem, signal)]
+        found = []
+        for samples, records in grouped(problem, signal):
+            found.append((samples, climbs := search(records, kept)))
+            judge_near_limits(records, climbs, scan)
     if len(found) == 1:
         return found[0][1]
     order = np.concatenate([samples for samples, _ in found]).argsort()

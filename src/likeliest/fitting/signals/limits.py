@@ -10,12 +10,15 @@ import numpy as np
 
 from ...expression import ONE, ZERO, Expr, add_up, substitute
 from ...kernel import Floats
+from ...solver.native.layout import RAN_OFF
 from ...special import cos
-from ..climbs import Climbs, packed, unpacked
+from ..climbs import Climbs, margin, packed, unpacked
 from ..problem import Problem
+from ..smoothing import covariance_from
 from ..solutions import Solutions, Verdict
 from .components import Tone
 from .formulas import function
+from .plan import plan_of
 from .records import Records
 from .residuals import extended, residuals
 from .tones import rate_bounds
@@ -68,6 +71,44 @@ def approached(records: Records, theta: Floats, solve: Callable[[Problem], Climb
         )
         best.verdicts[0] = Verdict("boundary", limit.remarks, limit=simpler, limits=values)
     return best
+
+
+def judge_near_limits(records: Records, climbs: Climbs, solve: Callable[[Problem], Climbs]) -> None:
+    """Near a limit the likelihood is too flat for a climb to tell whether it has reached a top.
+
+    It has if it is above the limit, and it has not if it is no higher.
+    """
+
+    def limit(sample: int, theta: Floats) -> Floats:
+        alone = Records(records.problem.select([sample]), records.signal)
+        return approached(alone, theta, solve).loglik
+
+    is_higher = climbs.loglik > climbs.stray_loglik
+    for k in np.flatnonzero(is_higher & _has_vague_size(records, climbs)).tolist():
+        height = limit(k, climbs.theta[k])
+        if height + 0.1 * margin(height) >= climbs.loglik[k]:
+            climbs.stray[k], climbs.stray_loglik[k] = climbs.theta[k], climbs.loglik[k]
+            climbs.stray_ending[k], climbs.loglik[k] = RAN_OFF, -np.inf
+    if not plan_of(records).is_exact:  # there may be other ways to infinity
+        return
+    for k in np.flatnonzero(~is_higher & (climbs.stray_ending == RAN_OFF)).tolist():
+        height = limit(k, climbs.stray[k])
+        if -np.inf < height + margin(height) < climbs.stray_loglik[k]:
+            hessian = records.problem.select([k]).jets(climbs.stray[[k]])[2][0]
+            if (triangle := covariance_from(hessian, records.signal.is_free)) is not None:
+                climbs.theta[k], climbs.covariance[k] = climbs.stray[k], triangle
+                climbs.loglik[k], climbs.stray_loglik[k] = climbs.stray_loglik[k], -np.inf
+
+
+def _has_vague_size(records: Records, climbs: Climbs) -> np.ndarray:
+    """For each sample, whether a tone's amplitude is less than its standard error."""
+    is_vague = np.zeros(len(climbs.table), bool)
+    for tone in _unbounded_tones(records):
+        sizes = tone.lines[0].coefficients or tone.lines[0].leaves[:1]
+        own = np.array([records.model.positions[leaf] for leaf in sizes])
+        variances = climbs.covariance[:, own * (own + 3) // 2]
+        is_vague |= variances.sum(axis=1) > (climbs.theta[:, own] ** 2).sum(axis=1)
+    return is_vague
 
 
 def _replaced(old: Expr, new: Expr, formula: Expr) -> Expr:

@@ -19,6 +19,9 @@ from .residuals import noise_of, residuals
 from .tones import EXACT, LARGE_GRID, Fitter, grid_of, noise_level, sign_of
 from .twins import usual_box
 
+#: A peak within so many steps of an end of the grid may lead to a supremum there.
+_MARGIN = 4
+
 
 @np.errstate(all="ignore")
 def climb_lone_tone(problem: Problem) -> Climbs | None:
@@ -68,21 +71,23 @@ class _LoneTone:
         self.start = _start(signal, noise_of(signal).scale if view.root is None else None)
         self.held = None if signal.background is ZERO else self.plan.held
         self.box = np.transpose(usual_box(records, tone)).tolist()
+        # A phase is placed within half a turn of its present value.
+        places = [] if line.phase is None else [signal.model.positions[line.phase]]
+        self.aims = {k: sum(self.box[k]) / 2 for k in places if line.turn_rate}
 
     def climb(self, problem: Problem, memory: Memory) -> Climbs | None:
         theta = problem.starts[:, 0]
         values = residuals(Records(problem, self.signal, memory), (), theta)[0].values
         sums, squares = self.fitter.sums(values)[0], np.vdot(values, values).real
-        start = self.start(
-            [*theta[0].tolist(), *self.frame, squares], [sums.real, sums.imag, *self.columns]
-        )
+        given = [self.aims.get(k, value) for k, value in enumerate(theta[0].tolist())]
+        start = self.start([*given, *self.frame, squares], [sums.real, sums.imag, *self.columns])
         climbs = self.plan.opening(problem).climb(start, self.held)
         return climbs if climbs.loglik[0] > -np.inf else None
 
 
 @lru_cache(maxsize=256)
 def _start(signal: Signal, scale: int | None) -> Program:
-    """From the Fourier sums to the parameters at the highest peak, or NaN if it has a rival."""
+    """From the Fourier sums to the parameters at the highest peak, or NaN if it is in doubt."""
     *frame, sign, rows, squares = given = [symbol(("record", k)) for k in range(7)]
     columns = [column(("grid", k)) for k in range(4 if signal.is_complex else 6)]
     real, imaginary, place, direct, *mirrored = columns
@@ -102,6 +107,7 @@ def _start(signal: Signal, scale: int | None) -> Program:
     start = [*signal.tones[0].at_peak(peak, [(sign, at(0, gain[0]), at(0, gain[1]))])]
     if scale is not None:
         start[scale] = noise_level(squares, top, rows)
-    is_clear = equal(rivals, 0) & is_finite(top)
+    is_inside = (best >= _MARGIN) & (best <= LARGEST(place) - _MARGIN)
+    is_clear = equal(rivals, 0) & is_finite(top) & is_inside
     outputs = [where(is_clear, each, math.nan) for each in start]
     return Program(outputs, [*signal.model.positions, *given], columns)
