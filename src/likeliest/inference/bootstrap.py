@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,18 +12,18 @@ from .calibration import normal_point
 from .ends.change import moving_change
 from .ends.held import hold, off_bounds, spreads
 from .ends.region import anchors_of
-from .estimates import Estimate, as_batch, estimate, estimate_many, lacking_errors, quantity_at
+from .estimates import Estimate, as_batch, estimate, estimate_many, lacking_errors
 from .intervals import ends_at_fall
 from .quantities import compiled
 from .reading import Given
 from .replicates import MOST_REPLICATIONS, Replicates
+from .studentised import Scale, order_statistics, studentised_ends
 from .truth import whole_number
 
 #: With more failed refits than this share, those that remain no longer stand for the rest.
 _MOST_FAILED = 0.1
 _SPREAD = "quantile(0.75) - quantile(0.25)"
 _BIAS_REPLICATIONS = 2000
-_PROBES = 200
 #: The share by which each arm of a nearly quadratic profile's interval may differ from Wald's.
 _NEARLY_WALD = 0.03
 
@@ -35,9 +34,8 @@ def bootstrap_interval(
 ) -> tuple[float, float]:  # fmt: skip
     """The profile interval, cut where the simulated law of the likelihood ratio's root says.
 
-    If that is not needed or cannot be had, it is the studentised interval, on a scale that keeps
-    it within the quantity's range. Where the model is not regular, the population's spread stands
-    in for the error. Where neither serves, as for a quantile of counts, it is the percentile one.
+    If that is not needed or cannot be had, it is the studentised interval. Where the model is not
+    regular, the population's spread stands in for the standard error.
     """
     tail, found = _tail(level, replications), estimate(solution, expression, given)
     model, verdict = solution.problem.model, solution.verdict
@@ -65,11 +63,13 @@ def bootstrap_interval(
             "bootstrap interval. Use the profile interval, the default of `ci`."
         )
     if not np.isnan(roots).any():
-        high, low = (_end_at(solution, expression, given, root) for root in _points(roots, tail))
+        high, low = (
+            _end_at(solution, expression, given, root) for root in order_statistics(roots, tail)
+        )
         if low <= high:
             return low, high
-    scale = _Scale.of(solution, expression, given, np.append(values, found.value))
-    low, high = _studentised(scale, found.value, error, values, errors, tail).tolist()
+    scale = Scale.of(solution, expression, given, np.append(values, found.value))
+    low, high = studentised_ends(scale, found.value, error, values, errors, tail).tolist()
     return low, high
 
 
@@ -105,21 +105,6 @@ def _end_at(solution: Solution, expression: str, given: Given, root: float) -> f
         return math.nan
     fall = np.array([max(root**2 / 2, 1e-8)])
     return float(ends_at_fall(as_batch(solution), expression, given, fall)[0, int(root < 0)])
-
-
-def _studentised(
-    scale: "_Scale", value: float, error: float, values: Floats, errors: Floats, tail: float
-) -> Floats:
-    with np.errstate(all="ignore"):
-        centre, unit = scale.to(value), error * scale.slope(value)
-        moves = scale.to(values) - centre
-        pivots = moves / (errors * scale.slope(values))
-        # A refit on a boundary has no error, and counts as beyond all others on its side.
-        lost = ~np.isfinite(pivots)
-        if not 0 < unit < math.inf or lost.mean() > tail / 2:
-            return _points(values, tail)
-        pivots[lost] = np.copysign(math.inf, moves[lost])
-        return scale.back(centre - unit * _points(pivots, tail))[::-1]
 
 
 def simulated_bias(solution: Solution, seed: int | None = 0) -> Floats:
@@ -168,63 +153,3 @@ def _measured(
             f"which is too many for the bootstrap to hold. {advice}"
         )
     return found
-
-
-def _points(values: Floats, tail: float) -> Floats:
-    """The order statistics that leave at most this probability outside each of them."""
-    rank = max(1, math.floor((len(values) + 1) * tail + 1e-9))
-    return np.sort(values)[[rank - 1, -rank]]
-
-
-@dataclass(frozen=True)
-class _Scale:
-    """Takes a range to the whole line: by a logarithm for one finite end, a logit for two."""
-
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, solution: Solution, expression: str, given: Given, seen: Floats) -> "_Scale":
-        """A parameter's own range. Any other quantity is tried far and wide, for 0 and ±1."""
-        model = solution.problem.model
-        if expression in model.names:
-            parameter = model.parameters[model.names.index(expression)]
-            return cls(parameter.low, parameter.high)
-        quantity = quantity_at(model, solution.verdict, expression, given)
-        seen = np.append(seen, quantity.values(_far_and_wide(solution.simplest)))
-        least, most = np.nanmin(seen), np.nanmax(seen)
-        low = 0 if least >= 0 else -1 if least >= -1 and most <= 1 else -math.inf
-        return cls(low, 0 if most <= 0 else 1 if most <= 1 and low > -math.inf else math.inf)
-
-    def _distances(self, x: Floats | float) -> list[tuple[int, Floats]]:
-        ends = (1, self.low), (-1, self.high)
-        return [(sign, sign * np.subtract(x, end)) for sign, end in ends if math.isfinite(end)]
-
-    def to(self, x: Floats | float) -> Floats:
-        parts = [sign * np.log(distance) for sign, distance in self._distances(x)]
-        return np.sum(parts, axis=0) if parts else np.asarray(x)
-
-    def slope(self, x: Floats | float) -> Floats:
-        parts = [1 / distance for _, distance in self._distances(x)]
-        return np.sum(parts, axis=0) if parts else np.ones(())
-
-    def back(self, y: Floats) -> Floats:
-        if self.high == math.inf:
-            return y if self.low == -math.inf else self.low + np.exp(y)
-        if self.low == -math.inf:
-            return self.high - np.exp(-y)
-        return self.low + (self.high - self.low) / (1 + np.exp(-y))
-
-
-def _far_and_wide(solution: Solution) -> Floats:
-    """Values of the parameters, inside their ranges and up to many errors from the estimate."""
-    problem, rng = solution.problem, np.random.default_rng(0)
-    thetas = np.tile(solution.theta, (_PROBES, 1))
-    errors = np.sqrt(solution.covariance.diagonal())
-    for k in np.flatnonzero(~problem.request.is_fixed):
-        each, value = problem.model.parameters[k], solution.theta[k]
-        scale, steps = _Scale(each.low, each.high), rng.standard_normal(_PROBES)
-        with np.errstate(all="ignore"):
-            reach = np.fmax(10 * errors[k] * scale.slope(value), abs(value * scale.slope(value)))
-            thetas[:, k] = scale.back(scale.to(value) + reach * steps)
-    return thetas

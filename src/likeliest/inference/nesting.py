@@ -7,12 +7,12 @@ Where those lie tells whether the null is on an edge, and whether it leaves some
 import numpy as np
 
 from ..errors import DataError, ModelError, listing
-from ..fitting import Problem, Solution, solve
-from ..fitting.edges import limits_of
+from ..fitting import Problem, Solution
 from ..fitting.scores import row_loglik, row_scores
 from ..kernel import Floats
 from ..special.complex import real_and_imaginary
 from .empirical import value_range
+from .ends.region import limit_solutions
 
 _STEPS = 200
 
@@ -49,10 +49,8 @@ def edges_of_null(larger: Solution, simpler: Solution) -> int:
 
 def _edges_to(larger: Solution, wanted: Floats) -> int | None:
     problem = larger.problem
-    for limit in limits_of(problem.model):
-        if problem.request.is_fixed[[problem.model.names.index(x) for x in limit.values]].any():
-            continue
-        edge = solve(problem.for_model(limit.model))[0]
+    for _, solved in limit_solutions(problem):
+        edge = solved[0]
         is_regular = edge.verdict.status != "failed" and not edge.verdict.irregular
         if is_regular and (found := _edges_to(edge, wanted)) is not None:
             return found + 1
@@ -67,16 +65,12 @@ def _edges_to(larger: Solution, wanted: Floats) -> int | None:
     return None
 
 
-def _counted(problem: Problem) -> np.ndarray | slice:
-    return slice(None) if problem.weights is None else np.flatnonzero(problem.weights)
-
-
 def _logliks(problem: Problem, theta: Floats) -> Floats:
-    return problem.values.formulas([row_loglik(problem.model)], theta)[0][_counted(problem)]
+    return problem.values.formulas([row_loglik(problem.model)], theta)[0][problem.counted]
 
 
 def _normal_equations(problem: Problem, theta: Floats, gaps: Floats) -> tuple[Floats, Floats]:
-    scores = row_scores(problem, theta)[_counted(problem)]
+    scores = row_scores(problem, theta)[np.flatnonzero(problem.counted)]
     square = scores.T @ scores
     return square if isinstance(square, np.ndarray) else square.toarray(), scores.T @ gaps
 
@@ -108,7 +102,7 @@ def _match(problem: Problem, theta: Floats, wanted: Floats) -> Floats | None:
 
 def _require_identified(problem: Problem, theta: Floats, start: Floats, free: np.ndarray) -> None:
     """Beside the start, the null must not have lost all the information in some direction."""
-    nothing = np.zeros(problem.table.rows)[_counted(problem)]
+    nothing = np.zeros(problem.counted.sum())
     here, there = (
         _normal_equations(problem, x, nothing)[0][np.ix_(free, free)] for x in (theta, start)
     )

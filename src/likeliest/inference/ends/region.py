@@ -27,7 +27,7 @@ def region_ends(solved: Solutions, read: Read, cut: Floats, limits: Mapping[str,
     if not limits_of(model):
         return interior_ends(solved, quantity, solved.theta, cut, None, bool(limits))
     ends = np.tile(-np.inf * SIDES, (problem.count, 1))
-    simpler = list(_limit_solutions(problem))
+    simpler = list(limit_solutions(problem))
     for limit, edge in simpler:
         if len(near := np.flatnonzero(edge.loglik > cut)):
             try:
@@ -55,7 +55,7 @@ def anchors_of(
     if not lacking.any():
         return anchors
     anchors[lacking] = np.nan
-    for limit, edge in _limit_solutions(problem) if simpler is None else simpler:
+    for limit, edge in limit_solutions(problem) if simpler is None else simpler:
         moved, program, read = way_back(problem.model, limit)
         for distance in 10.0 ** -np.arange(1, 10):
             if not len(samples := np.flatnonzero(lacking & (edge.loglik > cut))):
@@ -69,7 +69,8 @@ def anchors_of(
     return anchors
 
 
-def _limit_solutions(problem: Problem) -> Iterator[tuple[Limit, Solutions]]:
+def limit_solutions(problem: Problem) -> Iterator[tuple[Limit, Solutions]]:
+    """The fits of the simpler models that no fixed parameter rules out."""
     for limit in limits_of(problem.model):
         if not problem.request.is_fixed[[problem.model.names.index(x) for x in limit.values]].any():
             yield limit, solve(problem.for_model(limit.model))

@@ -132,9 +132,34 @@ class Walk:
         return np.concatenate([own, self.rivals[jobs]], axis=1)
 
     def _step(self, jobs: np.ndarray) -> None:
-        problem, side, aim = self.problem.select(jobs), self.side[jobs], self._aim(jobs)
-        asked, was_narrow = aim - self.inner.value[jobs], self._is_narrow(jobs)
-        give = 0.01 * np.maximum(asked, 0.01 * self.scale[jobs]) * self.scale[jobs]
+        aim, was_narrow = self._aim(jobs), self._is_narrow(jobs)
+        point, pull = self._climb(jobs, aim)
+        asked, moved = (each - self.inner.value[jobs] for each in (aim, point.value))
+        fall = self.inner.loglik[jobs] - point.loglik
+        inside, outside = self._judge(jobs, point, asked, moved)
+
+        passed = inside & (point.value >= self.other.value[jobs] - 0.5 * was_narrow * asked)
+        self.is_bracketed[jobs] = outside | (self.is_bracketed[jobs] & ~passed)
+        onward = inside & ~self.is_bracketed[jobs]
+        self.other.put(jobs[onward], self.inner, jobs[onward])
+        self.other.put(jobs[outside], point, outside)
+        self.inner.put(jobs[inside], point, inside)
+
+        slope = np.fmax(np.where(moved > 0, fall / moved, 0), pull)
+        needed = (1.2 * (point.loglik - self.cut[jobs]) + 0.01) / np.maximum(slope, 0)
+        stride = np.fmin(4 * np.maximum(moved, 1e-3 * asked), needed)
+        self.stride[jobs[onward]] = stride[onward]
+        scale = np.fmin(np.where(onward, stride, self.scale[jobs]), 1 / np.maximum(slope, 0))
+        self.scale[jobs[inside]] = scale[inside]
+
+        self._note_crossings(jobs, point, was_narrow & outside, ~(inside | outside))
+        share = np.where(point.is_top, moved / asked, 1)
+        self._note_edges(jobs[onward], (abs(fall) < _LEVEL)[onward], share[onward])
+
+    def _climb(self, jobs: np.ndarray, aim: Floats) -> tuple[Point, Floats]:
+        """The highest point near the aim, and the spring's pull there."""
+        problem, side, scale = self.problem.select(jobs), self.side[jobs], self.scale[jobs]
+        give = 0.01 * np.maximum(aim - self.inner.value[jobs], 0.01 * scale) * scale
         centre = aim + give * self.pull[jobs] * self.is_bracketed[jobs]
         starts = self._starts(jobs, problem, aim)
         point = hold(problem, self.quantity, side * centre, give, starts, self.top[jobs])
@@ -145,47 +170,39 @@ class Walk:
         point = replace(point, value=side * point.value, is_top=point.is_top | is_cornered)
         pull = (centre - point.value) / give
         self.pull[jobs] = np.where(point.is_top, pull, self.pull[jobs])
-        moved, fall = point.value - self.inner.value[jobs], self.inner.loglik[jobs] - point.loglik
-        is_above = point.loglik > self.top[jobs] + 1e-3
+        return point, pull
+
+    def _judge(
+        self, jobs: np.ndarray, point: Point, asked: Floats, moved: Floats
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Which points are inside, and which outside. The rest fail, which shortens the step."""
+        gone, is_above = point.value - self.origin[jobs], point.loglik > self.top[jobs] + 1e-3
         inside = (point.loglik >= self.cut[jobs]) & (point.is_top | (moved > 0.01 * asked))
         # A soft spring lets a climb slide back to the peak, which says nothing new.
         inside &= ~is_above & (gone >= -moved - 1e-9 * self.unit[jobs])
         outside = (point.loglik < self.cut[jobs]) & point.is_top
-        failed, was_bracketed = ~(inside | outside), self.is_bracketed[jobs]
+        failed, reach = ~(inside | outside), self.reach[jobs]
         self.failures[jobs] += failed
         is_here = gone <= 1e-9 * self.unit[jobs] + 1e-12 * abs(self.origin[jobs])
         self.is_walled[jobs] &= (point.loglik == -np.inf) | is_here
         self._note_spikes(jobs[is_above])
-        self.reach[jobs] = np.where(
-            failed, self.reach[jobs] / 4, np.minimum(self.reach[jobs] * 4, 1)
-        )
-        again = was_bracketed & (inside == self.was_inside[jobs])
+        self.reach[jobs] = np.where(failed, reach / 4, np.minimum(reach * 4, 1))
+        again = self.is_bracketed[jobs] & (inside == self.was_inside[jobs])
         leaning = np.where(again, self.lean[jobs] * np.where(inside, 2, 0.5), 1)
         self.lean[jobs], self.was_inside[jobs] = np.where(failed, self.lean[jobs], leaning), inside
+        return inside, outside
 
-        passed = inside & (point.value >= self.other.value[jobs] - 0.5 * was_narrow * asked)
-        self.is_bracketed[jobs] = outside | (was_bracketed & ~passed)
-        onward = inside & ~self.is_bracketed[jobs]
-        self.other.put(jobs[onward], self.inner, jobs[onward])
-        self.other.put(jobs[outside], point, outside)
-        self.inner.put(jobs[inside], point, inside)
-        slope = np.fmax(np.where(moved > 0, fall / moved, 0), pull)
-        needed = (1.2 * (point.loglik - self.cut[jobs]) + 0.01) / np.maximum(slope, 0)
-        stride = np.fmin(4 * np.maximum(moved, 1e-3 * asked), needed)
-        self.stride[jobs[onward]] = stride[onward]
-        scale = np.fmin(np.where(onward, stride, self.scale[jobs]), 1 / np.maximum(slope, 0))
-        self.scale[jobs[inside]] = scale[inside]
-
+    def _note_crossings(
+        self, jobs: np.ndarray, point: Point, has_jumped: np.ndarray, failed: np.ndarray
+    ) -> None:
         miss = np.where(point.is_top, abs(point.loglik - self.cut[jobs]), np.inf)
         crossing = np.where(self.is_bracketed[jobs], self._crossing(jobs, 1), point.value)
         is_close = self.is_bracketed[jobs] & (miss < _CLOSE)
         self.close_end[jobs[is_close]] = crossing[is_close]
         stuck = jobs[failed & (self.failures[jobs] > _FEW_FAILURES)]
         self.ends[stuck] = np.fmax(self.ends[stuck], self.close_end[stuck])
-        crossed = (miss < _LEVEL) | (was_narrow & outside)
+        crossed = (miss < _LEVEL) | has_jumped
         self.ends[jobs[crossed]] = crossing[crossed]
-        share = np.where(point.is_top, moved / asked, 1)
-        self._note_edges(jobs[onward], (abs(fall) < _LEVEL)[onward], share[onward])
 
     def _note_spikes(self, jobs: np.ndarray) -> None:
         """These passed the fit's maximum. If shorter steps do too, the profile never falls."""
