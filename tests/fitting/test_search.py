@@ -189,3 +189,23 @@ def test_a_long_laplace_sample_has_its_closed_form(offset, weighted):
     assert fit.params == pytest.approx({"loc": np.median(every), "scale": scale}, rel=1e-12)
     assert fit.se == pytest.approx({"loc": scale / n**0.5, "scale": scale / n**0.5}, rel=1e-6)
     assert fit.loglik == pytest.approx(-n * (np.log(2 * scale) + 1), rel=1e-12)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 1), (1, 0, 2)])
+@pytest.mark.parametrize("heights", [(1, 5, 6), (9, 1, 1), (0.1, 0.1, 30)])
+def test_like_terms_of_a_curve_keep_the_order_of_their_starts(order, heights):
+    t, rates = np.linspace(0, 3, 200), np.array([0.5, 3, 12])
+    y = np.exp(-np.outer(t, rates)) @ [1, 2, 3] + np.random.default_rng(0).normal(0, 1e-4, 200)
+    start = {f"k{j}": (0.3, 5.5, 7.6)[k] for j, k in enumerate(order)}
+    start |= {f"a{j}": height for j, height in enumerate(heights)}
+    model = "y ~ normal(a0*exp(-k0*t) + a1*exp(-k1*t) + a2*exp(-k2*t), sigma)"
+    fit = lk.fit(model, {"t": t, "y": y}, start=start)
+    assert [fit.params[f"k{j}"] for j in range(3)] == pytest.approx(rates[list(order)], rel=0.01)
+    assert [fit.params[f"a{j}"] for j in range(3)] == pytest.approx(np.add(order, 1), rel=0.01)
+
+
+def test_a_component_stays_with_the_start_of_its_mean_when_the_widths_are_alike():
+    x = np.random.default_rng(0).normal(size=300)
+    model, data = "mixture(normal(m1, s1), normal(m2, s2))", np.r_[1.01 * x, 8 + x]
+    fit = lk.fit(model, data, start={"m1": 0, "s1": 0.5, "m2": 8, "s2": 2})
+    assert (fit.params["m1"], fit.params["m2"]) == pytest.approx((0, 8), abs=0.2)

@@ -14,6 +14,7 @@ from ..model.leaves import is_unknown
 from ..model.wrappers import Mixture, layers
 from ..special import expit
 from .canonical import transform
+from .climbs import unpacked
 from .problem import Problem
 from .solutions import Solutions
 
@@ -44,8 +45,11 @@ def order_components(solutions: Solutions) -> None:
         theta = solutions.theta
         swapped = theta @ swap.matrix.T + swap.shift
         if (told := started & moved).any():
-            wanted, scale = problem.request.values[told], abs(theta - swapped)[:, told]
-            scale = np.where(scale > 1e-100, scale, np.inf)
+            # In standard errors, so that what tells the components apart best counts most.
+            covariance = unpacked(solutions.triangle, len(moved))
+            both = covariance + swap.matrix @ covariance @ swap.matrix.T
+            wanted, scale = problem.request.values[told], both.diagonal(0, 1, 2)[:, told] ** 0.5
+            scale = np.where(scale > 0, scale, np.inf)
             distances = [
                 (((x[:, told] - wanted) / scale) ** 2).sum(axis=1) for x in (theta, swapped)
             ]

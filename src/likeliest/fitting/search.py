@@ -28,6 +28,7 @@ from .scatter import perturbed_starts, scattered_starts
 from .smoothing import ascend
 from .solutions import Solutions
 from .tally import tallied
+from .terms import order_terms
 
 
 def solve(problem: Problem, thorough: bool = True) -> Solutions:
@@ -95,6 +96,7 @@ def choose_among_equals(solutions: Solutions) -> None:
     """Where several values give the same distribution, move to the one that is reported."""
     wrap_angles(solutions)
     order_components(solutions)
+    order_terms(solutions)
     signals.settle(solutions)
 
 
