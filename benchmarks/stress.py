@@ -143,6 +143,9 @@ def run(family, censored, seed, scipy_every):
         with np.errstate(all="ignore"):
             maxima, highest = search(fits.solutions.problem, truth, rng)
         failed = fits.status == "failed"
+        if family.discrete:  # with too few outcomes, the search mistakes a level ridge for a peak
+            outcomes = 2 * data["x"] + data.get("seen", 0)
+            maxima[[len(np.unique(each)) <= truth.shape[1] for each in outcomes]] = -np.inf
         beaten, missed = ~failed & (highest > fits.loglik + TOLERANCE), failed & (maxima > -np.inf)
         tally.update(fits.status.tolist())
         tally.update(samples=count, beaten=beaten.sum(), missed=missed.sum())

@@ -92,4 +92,7 @@ def _places(width: int) -> np.ndarray:
 
 
 def packed(matrices: Floats) -> Floats:
-    return matrices[(..., *np.tril_indices(matrices.shape[-1]))]
+    return matrices[(..., *_triangle(matrices.shape[-1]))]
+
+
+_triangle = lru_cache(maxsize=8)(np.tril_indices)

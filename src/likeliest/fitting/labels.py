@@ -57,6 +57,8 @@ def order_components(solutions: Solutions) -> None:
         else:
             centres = _centres(problem, theta)
             better = centres[swap.first] > centres[swap.second]
+        if not np.count_nonzero(better):
+            continue
         allowed = ((problem.lower < swapped) & (swapped < problem.upper))[:, moved].all(axis=1)
         transform(solutions, np.flatnonzero(plain & better & allowed), swap.matrix, swap.shift)
 

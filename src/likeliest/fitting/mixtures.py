@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 import numpy as np
 
@@ -93,21 +93,22 @@ def _partitions(x: Floats, count: int) -> Floats:
     """Windows on sorted values, by start, component and end: cut at gaps or shares, or nested."""
     size, least = len(x), min(max(2, len(x) // 100), 3)
     widest = np.argsort(-np.diff(x)[least - 1 : size - least], kind="stable")[:count]
-    shares = (np.linspace(0, 1, 2 * count + 1)[1:-1] * 1.4 - 0.2).clip(0.05, 0.95)
-    places = np.concatenate([least + np.resize(widest, count), shares * size]).astype(int)
-    edges = np.pad(np.sort(places[_cuts(count)]), ((0, 0), (1, 1)), constant_values=(0, size))
-    ranks = np.stack([edges[:, :-1], edges[:, 1:] - 1], axis=2)
-    outside = np.arange(count) / count / 2
-    nested = (np.stack([outside, 1 - outside], axis=1) * (size - 1)).astype(int)
-    return x[np.concatenate([ranks, nested[None]]).clip(0, size - 1)]
+    gaps = [least + int(widest[k % len(widest)]) if len(widest) else least for k in range(count)]
+    shares = [min(max(0.7 * k / count - 0.2, 0.05), 0.95) for k in range(1, 2 * count)]
+    places = gaps + [int(share * size) for share in shares]
+    edges = [[0, *sorted(places[k] for k in cut), size] for cut in _cuts(count)]
+    ranks = [[(first, last - 1) for first, last in pairwise(each)] for each in edges]
+    outside = [k / count / 2 for k in range(count)]
+    nested = [(int(share * (size - 1)), int((1 - share) * (size - 1))) for share in outside]
+    return x.take([*ranks, nested], mode="clip")
 
 
 @lru_cache
-def _cuts(count: int) -> np.ndarray:
+def _cuts(count: int) -> list[tuple[int, ...]]:
     """Which places to cut at, where `count` gaps come first and then the shares."""
     gaps, shares = range(count), range(count, 3 * count - 1)
     rng, cuts = np.random.default_rng(0), [*combinations(gaps, count - 1), tuple(shares[1::2])]
     for options in (shares, [*gaps, *shares]):
         for _ in range(_MOST_CUTS_OF_A_KIND):
             cuts.append(tuple(sorted(rng.choice(options, count - 1, replace=False).tolist())))
-    return np.array(list(dict.fromkeys(cuts)))
+    return list(dict.fromkeys(cuts))

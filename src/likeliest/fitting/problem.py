@@ -155,11 +155,11 @@ class Problem:
     ) -> tuple[Floats, Floats, Floats]:
         """The log-likelihood, score and Hessian of each sample at its row of `theta`."""
         width = self.likelihood.width
-        if statistics is None:
-            statistics = self.statistics.copy()
-            if self.likelihood.is_kinked:
-                statistics[:, 0] *= -1e-11
-        inputs = np.concatenate([theta, np.ones((self.count, 1)), statistics], axis=1)
+        inputs = np.empty((self.count, width + 1 + len(self.likelihood.statistics)))
+        inputs[:, :width], inputs[:, width] = theta, 1
+        inputs[:, width + 1 :] = self.statistics if statistics is None else statistics
+        if statistics is None and self.likelihood.is_kinked:
+            inputs[:, width + 1] *= -1e-11
         out = self.rows.run(self.likelihood.kernel, inputs)
         return out[:, 0], out[:, 1 : 1 + width], unpacked(out[:, 1 + width :], width)
 
@@ -229,11 +229,11 @@ def _surveyed(
 
 def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
     """Whether to search a part of one sample's rows first."""
-    return rows.length > most_without_pilot(likelihood)
+    return rows.length > most_without_pilot(likelihood, rows.is_long)
 
 
 @lru_cache(maxsize=256)
-def most_without_pilot(likelihood: Likelihood) -> float:
+def most_without_pilot(likelihood: Likelihood, is_long: bool = False) -> float:
     model = likelihood.model
     # A part would lack some levels of a factor, and break a series.
     if model.factors or (model.noise and model.noise.is_series):
@@ -241,6 +241,6 @@ def most_without_pilot(likelihood: Likelihood) -> float:
     if not likelihood.kernel.stages:  # steps cost nothing, but a censored sample's starts do
         return np.inf if model.response.kind == "exact" or model.has_moving_support else 4 * LONG
     rows = max(_FEWEST_FOR_A_PILOT, 200 * likelihood.width)
-    if likelihood.is_curved or not model.distribution.single_peak:
+    if is_long or likelihood.is_curved or not model.distribution.single_peak:
         return rows
-    return max(rows, min(LONG, _LEAST_WORK_FOR_A_PILOT / likelihood.work))
+    return max(rows, _LEAST_WORK_FOR_A_PILOT / likelihood.work)

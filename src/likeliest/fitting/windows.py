@@ -32,9 +32,9 @@ def run_from(problem: Problem, program: Program, extra: Floats) -> Floats:
     """A program's outputs for each sample and each of its rows of `extra`."""
     count, starts, _ = extra.shape
     values = problem.likelihood.scalar_values(problem.request.values)
-    given = np.broadcast_to(values, (count, starts, len(values)))
+    inputs = np.empty((count * starts, program.inputs))
+    inputs[:, : len(values)], inputs[:, len(values) :] = values, extra.reshape(count * starts, -1)
     rows = problem.rows.select(np.arange(count).repeat(starts))
-    inputs = np.concatenate([given, extra], axis=2).reshape(count * starts, -1)
     return rows.run(program, inputs).reshape(count, starts, -1)
 
 

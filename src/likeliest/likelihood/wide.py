@@ -5,6 +5,7 @@ Only the family's part is compiled for the model, so compile time does not grow 
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -83,13 +84,13 @@ class WideLikelihood(Likelihood):
         self.columns.append(column(("term", len(self.columns), formula)))
         return len(self.columns) - 1
 
+    @np.errstate(all="ignore")
     def read(self, values: Values, weights: Floats | None) -> list[Floats]:
         broken, columns = np.zeros(values.table.rows), []
 
         def checked(numbers: Floats) -> Floats:
-            with np.errstate(all="ignore"):
-                if math.isfinite(numbers.sum()):
-                    return numbers
+            if math.isfinite(np.add.reduce(numbers)):
+                return numbers
             broken[~np.isfinite(numbers)] = 1
             return np.nan_to_num(numbers, posinf=0, neginf=0)  # a code is an index
 
@@ -109,9 +110,7 @@ class WideLikelihood(Likelihood):
         narrow, extras = self.scalar_model, len(self.statistics)
         own = super().survey(rows, self.scalar_values(values), with_starts)
         blocks = own[:, extras:-2].reshape(len(own), -1, len(narrow.parameters))
-        lows = [max(each.low, each.search_above) for each in self.model.parameters]
-        limits = np.tile([lows, [each.high for each in self.model.parameters]], (len(own), 1, 1))
-        shared, mine = self._shared()
+        limits, (shared, mine) = np.tile(self._limits[1:], (len(own), 1, 1)), self._shared
         limits[..., mine] = blocks[:, :2, shared]
         starts = self.widened(blocks[:, 2:], values)
         parts = (
@@ -122,6 +121,25 @@ class WideLikelihood(Likelihood):
         )
         return np.concatenate(parts, axis=1)
 
+    @cached_property
+    def _limits(self) -> Floats:
+        """By parameter: the low end of its domain, that of the search, and the high end."""
+        return np.array(
+            [(x.low, max(x.low, x.search_above), x.high) for x in self.model.parameters]
+        ).T
+
+    @cached_property
+    def _intercepts(self) -> list[tuple[int, list[int], bool]]:
+        """For each predictor: its stand-in, the parameters of its base term, and if that is bare."""
+        found, parameters = [], self.model.parameters
+        for placeholder in self.predictors.terms:
+            term = self.predictors.base_term(placeholder)
+            stand_in = self.scalar_model.positions[self.predictors.stand_in(placeholder)]
+            levels = [k for k, each in enumerate(parameters) if each.leaf is term.leaf]
+            found.append((stand_in, levels, term.multiplier is ONE))
+        return found
+
+    @cached_property
     def _shared(self) -> tuple[list[int], list[int]]:
         """The positions of the scalar parameters, in the scalar model and in ours."""
         both = [leaf for leaf in self.scalar_model.positions if leaf in self.model.positions]
@@ -130,22 +148,20 @@ class WideLikelihood(Likelihood):
         ]
 
     def scalar_values(self, values: Floats) -> Floats:
-        shared, mine = self._shared()
+        shared, mine = self._shared
         narrow = np.full(len(self.scalar_model.parameters), np.nan)
         narrow[shared] = values[mine]
         return narrow
 
     def widened(self, starts: Floats, values: Floats) -> Floats:
         """Each predictor's start goes to its intercept. Its other coefficients begin at 0."""
-        parameters, wide = self.model.parameters, np.zeros((*starts.shape[:-1], self.width))
-        for placeholder in self.predictors.terms:
-            term, narrow = self.predictors.base_term(placeholder), self.scalar_model.positions
-            levels = [k for k, each in enumerate(parameters) if each.leaf is term.leaf]
-            level = starts[..., narrow[self.predictors.stand_in(placeholder)], None]
-            wide[..., levels] = level if term.multiplier is ONE else 1e-3 * np.sign(level)
-        shared, mine = self._shared()
+        wide = np.zeros((*starts.shape[:-1], self.width))
+        for stand_in, levels, is_bare in self._intercepts:
+            level = starts[..., stand_in, None]
+            wide[..., levels] = level if is_bare else 1e-3 * np.sign(level)
+        shared, mine = self._shared
         wide[..., mine] = starts[..., shared]
         wide = np.where(np.isnan(values), wide, values)
-        low, high = np.array([(each.low, each.high) for each in parameters]).T
+        low, _, high = self._limits
         gap = np.minimum(0.01, (high - low) / 4)
         return np.where(wide <= low, low + gap, np.where(wide >= high, high - gap, wide))

@@ -42,13 +42,22 @@ class Values:
                 return self._codes(name)
             case Previous(of):
                 values = self.column(of)
-                return np.where(self.column(FIRST_ROW.value), values, np.roll(values, 1))
+                shifted = np.concatenate([values[:1], values[:-1]])
+                shifted[self._first_rows] = values[self._first_rows]
+                return shifted
             case Expr():
                 if key.op is COLUMN:
                     return self.column(key.value)
                 return self.formulas([key])[0]
         assert key == FIRST_ROW.value, key
-        return np.isin(np.arange(table.rows), self.firsts).astype(float)
+        flags = np.zeros(table.rows)
+        flags[self._first_rows] = 1
+        return flags
+
+    @property
+    def _first_rows(self) -> np.ndarray:
+        firsts = np.asarray(self.firsts)
+        return firsts[firsts < self.table.rows]  # the last sample may be empty
 
     def inputs(self, formulas: Sequence[Expr], theta: Floats | None = None) -> dict[Expr, Floats]:
         """What `evaluate` needs for these formulas, with the parameters at `theta`."""
@@ -120,6 +129,8 @@ class Values:
 
     def _codes(self, name: str) -> Floats:
         labels, codes = self.table.levels(name)
+        if labels == self.model.levels[name]:
+            return np.where(codes < 0, np.nan, codes)
         known = {label: code for code, label in enumerate(self.model.levels[name])}
         for code, label in enumerate(labels):
             if label not in known:
