@@ -20,7 +20,7 @@ import polars as pl
 from speed.isolation import in_a_new_process, megabytes
 
 import likeliest as lk
-from likeliest.data.partitions import Stream
+from likeliest.data.streams import Stream
 
 ROWS_IN_A_FILE = 10_000_000
 

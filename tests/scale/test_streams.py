@@ -1,4 +1,7 @@
+import os
 import pickle
+import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -25,13 +28,13 @@ def parquet(columns, tmp_path_factory):
 @pytest.fixture
 def passes(monkeypatch):
     """The columns that each pass over the data read."""
-    seen, read = [], partitions.Stream.map
+    seen, read = [], streams.Stream.map
 
     def counted(self, work, names, items=None):
         seen.append(list(names))
         return read(self, work, names, items)
 
-    monkeypatch.setattr(partitions.Stream, "map", counted)
+    monkeypatch.setattr(streams.Stream, "map", counted)
     return seen
 
 
@@ -154,24 +157,61 @@ def test_a_bad_row_is_named_by_its_place_in_the_whole(tmp_path):
         lk.fit("weibull", tmp_path / "x.csv")
 
 
-def test_a_file_that_changes_is_noticed(tmp_path):
+def test_a_bad_row_that_a_later_pass_finds_is_named_by_its_line(columns, tmp_path):
+    claims = columns["claims"].copy()
+    claims[15_000] = -1
+    frame_of(columns | {"claims": claims}).write_csv(tmp_path / "x.csv")
+    with pytest.raises(lk.DataError, match=r"-1 in row 15001 \(line 15002 of the file\)"):
+        lk.fit(FACTOR, tmp_path / "x.csv")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("change", [lambda x: x.head(29_000), lambda x: x.reverse()])
+def test_a_file_that_changes_is_noticed(tmp_path, kind, change):
     frame = pl.DataFrame({"x": np.random.default_rng(0).weibull(2, 30_000)})
-    frame.write_csv(path := tmp_path / "x.csv")
+    write = getattr(pl.DataFrame, f"write_{kind}")
+    write(frame, path := tmp_path / f"x.{kind}")
+    os.utime(path, (0, 0))  # a file system's clock may be coarse
     fit = lk.fit("weibull", path)
-    frame.head(29_000).write_csv(path)
+    write(change(frame), path)
     with pytest.raises(lk.DataError, match="changed"):
         fit.ci("shape")
 
 
+@pytest.fixture
+def parsings(monkeypatch):
+    seen, parse = [], streams.LazyStream._tables
+    monkeypatch.setattr(streams.LazyStream, "_tables", lambda *x: seen.append(1) or parse(*x))
+    return seen
+
+
+def test_a_file_is_parsed_once_and_only_the_last_one_is_kept(parquet, parsings):
+    first = lk.fit(FACTOR, parquet)
+    interval = first.ci("c")
+    assert len(parsings) == 1
+    second = lk.fit(FACTOR, parquet)
+    assert len(streams._spills) == 1
+    assert second.ci("c") == first.ci("c") == interval
+
+
+@pytest.mark.parametrize("free", [0, 200_000])
+def test_with_little_free_disk_each_pass_parses(parquet, parsings, passes, monkeypatch, free):
+    expected = lk.fit(REGRESSION, parquet).params
+    parsings.clear(), passes.clear()
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+    assert lk.fit(REGRESSION, parquet).params == expected
+    assert len(parsings) == len(passes) > 1
+
+
 def test_an_interrupt_inside_the_solver_reaches_the_caller(parquet, monkeypatch):
-    read = partitions.Stream.map
+    read = streams.Stream.map
 
     def interrupted(self, work, names, items=None):
         if items is not None:
             raise KeyboardInterrupt
         return read(self, work, names, items)
 
-    monkeypatch.setattr(partitions.Stream, "map", interrupted)
+    monkeypatch.setattr(streams.Stream, "map", interrupted)
     with pytest.raises(KeyboardInterrupt):
         lk.fit("life ~ weibull", parquet)
 
@@ -179,7 +219,7 @@ def test_an_interrupt_inside_the_solver_reaches_the_caller(parquet, monkeypatch)
 def test_data_that_fits_in_memory_keeps_every_method(columns, parquet, monkeypatch):
     monkeypatch.setattr(partitions, "MOST_ROWS_HELD", 30_000)
     monkeypatch.setattr(partitions, "MOST_CELLS_HELD", 50_000)
-    assert isinstance(streams.open_file(parquet), partitions.Stream)
+    assert isinstance(streams.open_file(parquet), streams.Stream)
     assert len(lk.fit(REGRESSION, parquet).residuals()) == 20_001
 
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from itertools import repeat
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,6 +18,7 @@ Arrays = dict[str, np.ndarray]
 
 #: Data with up to this many rows and cells is held in memory.
 MOST_ROWS_HELD, MOST_CELLS_HELD = 1 << 23, 1 << 26
+CHANGED = "The data changed while it was being read. Fit it again once it is complete."
 
 
 class Partitions(ABC):
@@ -52,6 +52,9 @@ class Partitions(ABC):
         items: Sequence[Any] | None = None,
     ) -> list[Result]:
         """One pass: `work` on the named columns of each partition, and on that partition's item."""
+
+    def expect_passes(self, names: Sequence[str], labelled: Collection[str]) -> None:  # noqa: B027
+        """Say that these columns will be read again and again, in case it pays to keep them."""
 
     def is_small(self, columns: int) -> bool:
         return self.rows is not None and is_small(self.rows, columns)
@@ -91,28 +94,6 @@ def following(rows: int, table: Table) -> Table:
     return table.placed(partial(place_among, place_in_memory, range(rows, rows + table.rows)))
 
 
-class Stream(Partitions):
-    """Partitions that this process reads, one after the other."""
-
-    @abstractmethod
-    def _tables(self, names: Sequence[str]) -> Iterator[Table]: ...
-
-    def map(
-        self,
-        work: Callable[[Table, Any], Result],
-        names: Sequence[str],
-        items: Sequence[Any] | None = None,
-    ) -> list[Result]:
-        from ..progress import progress
-
-        results, given = [], repeat(None) if items is None else iter(items)
-        with progress(self.count, "Reading") as advance:
-            for table in self._tables(names):
-                results.append(work(table, next(given, None)))
-                advance(1)
-        return results
-
-
 class _Aliased(Partitions):
     def __init__(self, source: Partitions, name: str, alias: str) -> None:
         super().__init__(source.head.aliased(name, alias), source.count, source.rows)
@@ -124,9 +105,14 @@ class _Aliased(Partitions):
         names: Sequence[str],
         items: Sequence[Any] | None = None,
     ) -> list[Result]:
-        stored = dict.fromkeys(self._name if x == self._alias else x for x in (*names, self._name))
         aliased = partial(_with_alias, work, self._name, self._alias)
-        return self._source.map(aliased, list(stored), items)
+        return self._source.map(aliased, self._stored([*names, self._name]), items)
+
+    def expect_passes(self, names: Sequence[str], labelled: Collection[str]) -> None:
+        self._source.expect_passes(self._stored([*names, self._name]), self._stored(labelled))
+
+    def _stored(self, names: Collection[str]) -> list[str]:
+        return list(dict.fromkeys(self._name if x == self._alias else x for x in names))
 
 
 def _with_alias(

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from abc import abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import repeat
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from ..errors import DataError
 from .files import NOT_TEXT, PARQUET, read, reading
-from .partitions import Stream, following, is_small
+from .partitions import CHANGED, Partitions, Result, following, is_small, table_of
 from .sources import as_table
 from .table import Table
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from .spill import Spill
 
 Name = str | os.PathLike[str]
 
@@ -48,10 +53,12 @@ def open_parquet(paths: Sequence[Name]) -> Table | Stream:
     # An absolute path is never taken for a URL.
     files = [Path(path).resolve() for path in paths]
     frame = pl.scan_parquet(files, glob=False, hive_partitioning=False)
-    return open_lazy(frame, os.fspath(paths[0]) if len(paths) == 1 else "the Parquet files")
+    return open_lazy(frame, os.fspath(paths[0]) if len(paths) == 1 else "the Parquet files", files)
 
 
-def open_lazy(frame: pl.LazyFrame, title: str = "the lazy frame") -> Table | Stream:
+def open_lazy(
+    frame: pl.LazyFrame, title: str = "the lazy frame", files: Sequence[Path] = ()
+) -> Table | Stream:
     import polars as pl
 
     with _querying(title):
@@ -60,7 +67,7 @@ def open_lazy(frame: pl.LazyFrame, title: str = "the lazy frame") -> Table | Str
             raise DataError("It has no rows of data.")
         if is_small(rows, len(frame.collect_schema())):
             return as_table(frame.collect(engine="streaming"))
-        return LazyStream(frame, rows, title)
+        return LazyStream(frame, rows, title, files)
 
 
 @contextmanager
@@ -74,10 +81,92 @@ def _querying(title: str) -> Iterator[None]:
             raise DataError(f"Polars reports: {error}") from None
 
 
+#: Only the stream that was last parsed has one, however many fits the user holds.
+_spills: WeakKeyDictionary[Stream, Spill] = WeakKeyDictionary()
+
+
+class Stream(Partitions):
+    """Partitions that this process reads, one after the other, from `files` if those are known."""
+
+    def __init__(self, head: Table, count: int, rows: int, files: Sequence[Path]) -> None:
+        super().__init__(head, count, rows)
+        self._files = files
+        self._first_stamps = self._stamps()
+        #: The columns to spill, and those of them that are labels.
+        self._spilled: Sequence[str] | None = None
+        self._labelled: Collection[str] = ()
+
+    @abstractmethod
+    def _tables(self, names: Sequence[str]) -> Iterator[Table]: ...
+
+    def expect_passes(self, names: Sequence[str], labelled: Collection[str]) -> None:
+        if self._files:  # nothing would tell that a query's source has changed
+            _spills.pop(self, None)
+            self._spilled, self._labelled = names, labelled
+
+    def map(
+        self,
+        work: Callable[[Table, Any], Result],
+        names: Sequence[str],
+        items: Sequence[Any] | None = None,
+    ) -> list[Result]:
+        if names != self._spilled:
+            return self._pass(work, self._tables(names), items)
+        if (spill := _spills.get(self)) is not None:
+            with suppress(DataError):  # the file itself can name the line at fault
+                return self._pass(work, (table_of(x, self.head.bare) for x in spill), items)
+        return self._pass(work, self._spilling(names), items)
+
+    def _pass(
+        self,
+        work: Callable[[Table, Any], Result],
+        tables: Iterable[Table],
+        items: Sequence[Any] | None,
+    ) -> list[Result]:
+        from ..progress import progress
+
+        self._require_same_files()
+        results, given = [], repeat(None) if items is None else iter(items)
+        with progress(self.count, "Reading") as advance:
+            for table in tables:
+                results.append(work(table, next(given, None)))
+                advance(1)
+        self._require_same_files()
+        return results
+
+    def _spilling(self, names: Sequence[str]) -> Iterator[Table]:
+        """With no room for a spill, every pass parses the files."""
+        from .spill import Spill
+
+        _spills.clear()
+        tables = self._tables(names)
+        try:
+            spill = Spill()
+            for table in tables:
+                yield table
+                spill.append(table.arrays(names, self._labelled))
+            _spills[self] = spill
+        except OSError:
+            self._spilled = spill = None  # type: ignore[assignment]
+        yield from tables
+
+    def _stamps(self) -> list[tuple[int, int]]:
+        stamps = []
+        for path in self._files:
+            with reading(os.fspath(path)):
+                status = path.stat()
+            stamps.append((status.st_size, status.st_mtime_ns))
+        return stamps
+
+    def _require_same_files(self) -> None:
+        if self._stamps() != self._first_stamps:
+            raise DataError(CHANGED)
+
+
 class LazyStream(Stream):
-    def __init__(self, frame: pl.LazyFrame, rows: int, title: str) -> None:
+    def __init__(self, frame: pl.LazyFrame, rows: int, title: str, files: Sequence[Path]) -> None:
         head = as_table(frame.head(_HEAD_ROWS).collect(engine="streaming"))
-        super().__init__(head, -(-rows // BLOCK_ROWS), rows)
+        super().__init__(head, -(-rows // BLOCK_ROWS), rows, files)
         self._frame, self._title = frame, title
 
     def _tables(self, names: Sequence[str]) -> Iterator[Table]:
@@ -96,7 +185,7 @@ class TextStream(Stream):
     def __init__(self, path: Name) -> None:
         self._title, self._path = os.fspath(path), Path(path).resolve()
         first, count = next(self._tables(())), -(-os.path.getsize(path) // BLOCK_BYTES)
-        super().__init__(first, count, count * first.rows)
+        super().__init__(first, count, count * first.rows, [self._path])
 
     def _tables(self, names: Sequence[str]) -> Iterator[Table]:
         """Every cell is split off, but only those that are used become numbers."""

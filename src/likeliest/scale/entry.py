@@ -41,6 +41,8 @@ def fit_partitions(
         )
     if not recipe.factors:
         request_for(recipe.model, start, fixed)  # a slip should not cost a pass
+    if recipe.factors or recipe.likelihood.kernel.stages:
+        source.expect_passes(recipe.names, recipe.labelled)
     quota = 1 + 2 * SUBSAMPLE // source.count
     scans = source.map(partial(tasks.scan, recipe, quota), recipe.names)
     lengths, kept = [each.rows for each in scans], sum(each.kept for each in scans)

@@ -11,7 +11,7 @@ from threading import Lock
 import numpy as np
 from numpy.typing import NDArray
 
-from ..data.partitions import Partitions
+from ..data.partitions import CHANGED, Partitions
 from ..errors import DataError
 from ..fitting.problem import Turn
 from ..kernel import KERNEL, Floats, address
@@ -71,7 +71,7 @@ class PartitionedKernel:
         work = partial(tasks.jets, self._recipe, self._turns, points)
         parts = self._source.map(work, self._recipe.names, self._items)
         if len(parts) != len(self._items):
-            raise DataError(tasks.CHANGED)
+            raise DataError(CHANGED)
         return _total(np.array([each for each in parts if each is not None]))
 
     def _called(self, *arguments: int) -> None:

@@ -15,11 +15,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..data import Table
-from ..data.partitions import Partitions
+from ..data.partitions import CHANGED, Partitions
 from ..errors import DataError, FitError
 from ..fitting import Problem
 from ..fitting.climbs import Climbs
-from ..fitting.problem import StandIn, Turn, pose
+from ..fitting.problem import StandIn, Turn, pose, wants_pilot
 from ..fitting.request import Request
 from ..fitting.smoothing import ascend
 from ..kernel import Floats
@@ -53,7 +53,7 @@ class Sample:
             work = partial(tasks.survey, recipe)
             self._surveys[recipe] = self.source.map(work, recipe.names, self.lengths)
         if len(surveys := self._surveys[recipe]) != len(self.lengths):
-            raise DataError(tasks.CHANGED)
+            raise DataError(CHANGED)
         if all(each is None for each in surveys):
             raise DataError("Every weight is 0, so the data is empty.")
         return surveys
@@ -82,8 +82,9 @@ class Sample:
         problem.lower[:] = surveys[:, first : first + width].max(axis=0)
         problem.upper[:] = surveys[:, first + width : first + 2 * width].min(axis=0)
         problem.survey[:, -2:] = surveys[:, -2].sum(), 0
-        # The search takes no pilot of a model with factors, but this subsample has every level.
-        if whole.model.factors and not whole.is_curved and (climbs := ascend(pilot)).found[0]:
+        # A pilot saves passes even where the search would take none: this one has every level.
+        lacks_pilot = whole.kernel.stages and not wants_pilot(whole, rows)
+        if lacks_pilot and not whole.is_curved and (climbs := ascend(pilot)).found[0]:
             problem.starts[:, 0] = climbs.theta
         held = problem.holding(request.is_fixed, request.values)
         return held if count == 1 else held.select([0] * count)

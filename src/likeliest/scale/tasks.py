@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data import Table
-from ..data.partitions import Arrays
+from ..data.partitions import CHANGED, Arrays
 from ..errors import DataError
 from ..fitting import Problem
 from ..fitting.diagnosis import data_fault
@@ -24,7 +24,6 @@ from .recipe import Recipe
 
 #: Beside the columns of some rows: where in their partition, and later in the data, they lie.
 ROW = "\0row"
-CHANGED = "The data changed while it was being read. Fit it again once it is complete."
 #: So many of the lowest and of the highest values may be a mixture's component.
 _FAR_VALUES = 8
 
