@@ -1,11 +1,13 @@
 import pickle
 import re
+import threading
 
 import numpy as np
 import pytest
 
 import likeliest as lk
 from likeliest.scale import batches
+from likeliest.solver import threads
 
 CENSORED = "right(y, observed=failed) ~ weibull"
 FACTOR = "y ~ normal(a + b[site], s)"
@@ -131,3 +133,21 @@ def test_an_interrupt_stops_every_thread(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         lk.fit_many("weibull", np.random.default_rng(0).weibull(2, (50_000, 20)), threads=2)
     assert sum(solved) < 25_000
+
+
+def test_an_interrupt_stops_another_thread_within_its_chunk(monkeypatch):
+    monkeypatch.setattr(threads, "available", lambda: 2)
+    problem = lk.fit_many("weibull", np.ones((2, 1)) * [1, 2, 4]).solutions.problem
+    began, climbs = threading.Event(), []
+
+    def work(_):
+        if threading.current_thread() is threading.main_thread():
+            began.wait()
+            raise KeyboardInterrupt
+        began.set()
+        for _ in range(100_000):
+            climbs.append(problem.climb())
+
+    with pytest.raises(KeyboardInterrupt):
+        threads.in_parallel(work, range(2))
+    assert len(climbs) < 100_000

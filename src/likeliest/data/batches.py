@@ -122,9 +122,9 @@ def _from_groups(table: Table, by: list[str], weights: Any) -> Batch:
     levels = {name: table.levels(name) for name in by}
     groups = None
     for name, (labels, codes) in levels.items():
-        if len(missing := np.flatnonzero(codes < 0)):
+        if codes.min(initial=0) < 0:
             raise DataError(
-                f"`{name}` is missing in {table.place(int(missing[0]))}, so that row is in no "
+                f"`{name}` is missing in {table.place(int(codes.argmin()))}, so that row is in no "
                 "group. Give it a label, or remove it."
             )
         groups = codes if groups is None else to_levels(groups * len(labels) + codes)[1]

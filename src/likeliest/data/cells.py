@@ -168,13 +168,13 @@ def _levels_of_present(array: np.ndarray) -> Levels:
     kind = array.dtype.kind
     if kind not in "biufcmM":
         return _levels_of_objects(array.tolist())
-    if kind in "iu" and len(array) and int(array.max()) - int(array.min()) <= len(array):
+    if kind in "iu" and len(array) and int(array.max()) - int(lowest := array.min()) <= len(array):
         # Integers in a narrow range need no sort.
-        lowest = array.min()
         steps = np.subtract(array, lowest, dtype=np.int64, casting="unsafe")
         used = np.bincount(steps) > 0
-        labels = (str(int(lowest) + step) for step in np.flatnonzero(used).tolist())
-        return tuple(labels), (np.cumsum(used, dtype=np.int64) - 1)[steps]
+        first = int(lowest)
+        labels = tuple([str(first + step) for step in np.flatnonzero(used).tolist()])
+        return labels, steps if used.all() else (np.cumsum(used, dtype=np.int64) - 1)[steps]
     distinct, codes = np.unique(array, return_inverse=True)
     return tuple(map(_label, distinct)), codes.astype(np.int64, copy=False)
 

@@ -71,6 +71,8 @@ class SeriesColumn(LazyColumn):
             return series.to_numpy()
         if is_a(dtype, "polars", "Float64") or is_a(dtype, "polars", "Int64"):
             return series.to_numpy()
+        if is_a(dtype, "polars", "Boolean") and not series.has_nulls():
+            return series.to_numpy()
         if is_a(dtype, "polars", "String") or is_a(dtype, "polars", "Categorical"):
             return shared_strings(series)
         return _to_array(series)

@@ -15,7 +15,7 @@ class Spill:
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        weakref.finalize(self, self._file.raw.close)  # type: ignore[attr-defined]
+        weakref.finalize(self, self._file.raw.close)
         self._most_bytes = shutil.disk_usage(tempfile.gettempdir()).free // 2
         self._starts: list[int] = []
         self._lock = Lock()

@@ -147,7 +147,7 @@ class Stream(Partitions):
                 spill.append(table.arrays(names, self._labelled))
             _spills[self] = spill
         except OSError:
-            self._spilled = spill = None  # type: ignore[assignment]
+            self._spilled = spill = None
         yield from tables
 
     def _stamps(self) -> list[tuple[int, int]]:

@@ -18,17 +18,20 @@ from ..fitting.entry import Numbers, checked, problem_for
 from ..fitting.problem import most_without_pilot
 from ..fitting.tally import most_without_tally
 from ..kernel import Floats
+from ..likelihood import Likelihood
 from ..progress import progress
 from ..solver import LONG, Rows, in_parallel
-from ..solver.threads import available
+from ..solver.threads import available, stop_if_abandoned
 from .levels import Outcomes, by_levels
 
 if TYPE_CHECKING:
     from ..inference.quantities import Given
 
-# A chunk's cost is counted in rows. It grows until it takes about `_SECONDS`, so that Ctrl-C is
-# prompt for slow models, and Python's share of the time is small for quick ones.
+# A chunk's cost is counted in rows. After a thread's first, each is cut to take about `_SECONDS`,
+# so that Ctrl-C is prompt for slow models, and Python's share of the time is small for quick ones.
 _COST_OF_A_SAMPLE, _LEAST_COST, _MOST_COST, _SECONDS = 30, 1 << 12, 1 << 20, 0.15
+#: So many operations in a pass make a plain climb worth another chunk, or another thread.
+_LEAST_WORK = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -51,51 +54,65 @@ class Job:
             solutions = Solutions.blank(problem)
             for samples, found in pieces:
                 Outcomes.of(found).put(solutions, samples)
-        return Solved(solutions, np.diff(batch.offsets) - problem.rows.sizes)
+        dropped = np.diff(batch.offsets) - problem.rows.sizes if problem.request.dropped else None
+        return Solved(solutions, dropped)
 
 
 def _solve_in_chunks(problem: Problem, advance: Callable[[int], None]) -> Solutions:
     """No sample's solution depends on which others share its chunk."""
+    likelihood, sizes = problem.likelihood, problem.rows.sizes
+    costs = sizes + _COST_OF_A_SAMPLE
+    # A long sample may start from a pilot or a tally, as it would alone, so it gets its own chunk.
+    most = min(LONG, most_without_pilot(likelihood), most_without_tally(likelihood))
+    costs[sizes > most] = _MOST_COST
+    ends, least = costs.cumsum(), _least_cost(likelihood)
+    if problem.count > 1 and ends[-1] <= least:
+        solutions = solve(problem)
+        advance(problem.count)
+        return solutions
     solutions = Solutions.blank(problem)
 
     def work(first: int, last: int) -> None:
         solutions.put(slice(first, last), solve(_chunk(problem, first, last)))
         advance(last - first)
 
-    # A long sample may start from a pilot or a tally, as it would alone, so it gets its own chunk.
-    most = min(LONG, most_without_pilot(problem.likelihood), most_without_tally(problem.likelihood))
-    _in_chunks(work, problem.rows.sizes, most)
+    if problem.count:
+        _in_chunks(work, ends, least)
     return solutions
 
 
-def _in_chunks(work: Callable[[int, int], None], sizes: np.ndarray, most: float) -> None:
-    """Call `work(first, last)` until every sample is done. An error stops all threads."""
-    costs = np.append(0, np.where(sizes > most, _MOST_COST, sizes + _COST_OF_A_SAMPLE).cumsum())
-    threads = min(available(), len(sizes), 1 + int(costs[-1]) // _LEAST_COST)
+def _least_cost(likelihood: Likelihood) -> float:
+    """Of a first chunk. Nothing tells beforehand how long a search among several maxima takes."""
+    single_peak = likelihood.model.distribution.single_peak
+    if likelihood.is_curved or likelihood.is_kinked or not single_peak:
+        return _LEAST_COST
+    return min(max(_LEAST_WORK / likelihood.work, _LEAST_COST), _MOST_COST / 2)
+
+
+def _in_chunks(work: Callable[[int, int], None], ends: np.ndarray, least: float) -> None:
+    """Call `work(first, last)` until every sample is done. `ends` add up the samples' costs."""
+    count, total = len(ends), ends.item(-1)
+    threads = min(available(), count, 1 + int(total // least))
     lock, taken = Lock(), 0
 
     def claim(budget: float) -> tuple[int, int]:
         nonlocal taken
         with lock:
-            first = taken
+            first, spent = taken, ends.item(taken - 1) if taken else 0
             # Chunks shrink towards the end, so that the threads finish together.
-            budget = min(budget, max((costs[-1] - costs[first]) / threads, 4 * _LEAST_COST))
-            last = int(costs.searchsorted(costs[first] + budget, "right")) - 1
-            taken = min(max(last, first + 1), len(sizes))
+            budget = min(budget, max((total - spent) / threads, 4 * _LEAST_COST))
+            last = int(ends.searchsorted(spent + int(budget), "right"))
+            taken = min(max(last, first + 1), count)
             return first, taken
 
     def take_turns(_: int) -> None:
-        budget = float(_LEAST_COST)
-        try:
-            while (chunk := claim(budget))[0] < chunk[1]:
-                began = perf_counter()
-                work(*chunk)
-                growth = min(_SECONDS / (perf_counter() - began + 1e-6), 16)
-                budget = min(max(budget * growth, _COST_OF_A_SAMPLE), _MOST_COST)
-        finally:
-            nonlocal taken
-            with lock:
-                taken = len(sizes)
+        budget = least
+        while (chunk := claim(budget))[0] < chunk[1]:
+            stop_if_abandoned()
+            began = perf_counter()
+            work(*chunk)
+            growth = _SECONDS / (perf_counter() - began + 1e-6)
+            budget = min(max(budget * growth, _COST_OF_A_SAMPLE), _MOST_COST)
 
     in_parallel(take_turns, range(threads))
 
@@ -118,7 +135,7 @@ class Solved:
     """A batch's solutions. Those of a sample have NaN for the levels that it lacks."""
 
     solutions: Solutions
-    #: How many rows of each sample were left out.
+    #: How many rows of each sample were left out, if any.
     dropped: np.ndarray | None
 
     @cached_property

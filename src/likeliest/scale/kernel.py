@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Lock
 
@@ -14,8 +12,9 @@ from numpy.typing import NDArray
 from ..data.partitions import CHANGED, Partitions
 from ..errors import DataError
 from ..fitting.problem import Turn
-from ..kernel import KERNEL, Floats, address
+from ..kernel import Floats
 from ..solver import Indices, Kernel, Rows
+from ..solver.rows import PythonKernel
 from . import tasks
 from .recipe import Recipe
 
@@ -23,7 +22,7 @@ from .recipe import Recipe
 _MOST_REMEMBERED = 1 << 16
 
 
-class PartitionedKernel:
+class PartitionedKernel(PythonKernel):
     """It ignores the columns that it is handed, so no caller can get the sums of a subsample."""
 
     def __init__(
@@ -40,11 +39,10 @@ class PartitionedKernel:
         self._items = list(zip(lengths, statistics, strict=True))
         self._statistics = np.array([each for each in statistics if each is not None])
         self._remembered: dict[bytes, Floats] = {}
-        self._errors: list[BaseException] = []
-        self._lock, self._callback = Lock(), KERNEL(self._called)
+        self._lock = Lock()
 
+        super().__init__(lambda point: self(point[None]), self._common)
         self.inputs, self.outputs, self.context = self._own.inputs, self._own.outputs, 0
-        self.entry = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self.stages = [self.entry] if self._own.stages else []
         self.finish: int | None = None
         self.combinations: list[Indices] = []
@@ -73,23 +71,6 @@ class PartitionedKernel:
         if len(parts) != len(self._items):
             raise DataError(CHANGED)
         return _total(np.array([each for each in parts if each is not None]))
-
-    def _called(self, *arguments: int) -> None:
-        _, given, *_, out, _ = arguments
-        try:
-            if not self._errors:
-                result = self(np.frombuffer(ctypes.string_at(given, 8 * self._common))[None])
-                ctypes.memmove(out, address(result), result.nbytes)
-        except BaseException as error:
-            self._errors.append(error)
-
-    @contextmanager
-    def raising(self) -> Iterator[None]:
-        """Compiled code cannot pass on an error, so it waits until that code has returned."""
-        self._errors.clear()
-        yield
-        if self._errors:
-            raise self._errors[0]
 
 
 def _total(parts: Floats) -> Floats:

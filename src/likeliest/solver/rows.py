@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Protocol
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from ..kernel import KERNEL, Floats, address, pointers
 from .compiled import batch_loops
 from .native.layout import ESTIMATES
-from .threads import available, in_parallel
+from .threads import available, in_parallel, stop_if_abandoned
 
 Indices = NDArray[np.int64]
 
@@ -106,6 +107,7 @@ class Rows:
         self, loop: Callable[..., None], entry: int, context: int, spans: Indices,
         inputs: Floats, out: Floats, *extra: int,
     ) -> None:  # fmt: skip
+        stop_if_abandoned()
         stride, size, count = inputs.shape[1] if inputs.ndim == 2 else 0, out.shape[1], len(spans)
         at_spans, at_inputs, at_out = address(spans), address(inputs), address(out)
         if count <= 1 or (rows := int((spans[:, 1] - spans[:, 0]).sum())) <= LONG:
@@ -115,6 +117,7 @@ class Rows:
             )
 
         def part(first: int, length: int) -> None:
+            stop_if_abandoned()
             given, target = at_inputs + 8 * first * stride, at_out + 8 * first * size
             own = at_spans + 16 * first
             loop(entry, context, self._table, own, length, given, stride, target, size, *extra)
@@ -134,23 +137,38 @@ def combine(parts: Floats, how: Indices) -> Floats:
     return np.choose(how + 1, [parts.min(axis=0), sums, parts.max(axis=0)])
 
 
+class PythonKernel:
+    """A Python function of the first `inputs` inputs, at an address that compiled code can call."""
+
+    def __init__(self, function: Callable[[Floats], Floats], inputs: int) -> None:
+        errors: list[BaseException] = []
+
+        def kernel(*arguments: int) -> None:
+            _, given, *_, out, _ = arguments
+            try:
+                if not errors:
+                    point = np.frombuffer(ctypes.string_at(given, 8 * inputs))
+                    result = np.ascontiguousarray(function(point), float)
+                    ctypes.memmove(out, address(result), result.nbytes)
+            except BaseException as error:
+                errors.append(error)
+
+        self._errors, self._callback = errors, KERNEL(kernel)
+        self.entry = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+
+    @contextmanager
+    def raising(self) -> Iterator[None]:
+        """Compiled code cannot pass on an error, so it waits until that code has returned."""
+        self._errors.clear()
+        yield
+        if self._errors:
+            raise self._errors[0]
+
+
 def through_python(
     function: Callable[[Floats], Floats], inputs: int, use: Callable[[int], None]
 ) -> None:
     """Hand `use` the address of a kernel that calls a Python function, and raise what it raised."""
-    errors: list[BaseException] = []
-
-    def kernel(*arguments: int) -> None:
-        _, given, *_, out, _ = arguments
-        try:
-            if not errors:
-                point = np.frombuffer(ctypes.string_at(given, 8 * inputs))
-                result = np.ascontiguousarray(function(point), float)
-                ctypes.memmove(out, address(result), result.nbytes)
-        except BaseException as error:
-            errors.append(error)
-
-    callback = KERNEL(kernel)
-    use(ctypes.cast(callback, ctypes.c_void_p).value or 0)
-    if errors:
-        raise errors[0]
+    kernel = PythonKernel(function, inputs)
+    with kernel.raising():
+        use(kernel.entry)
