@@ -7,6 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ..kernel import Floats
+from ..likelihood import Likelihood
 from ..model import Model
 from ..solver.native.layout import RAN_OFF
 from .climbs import Climbs
@@ -28,18 +29,23 @@ def _closed_ends(model: Model) -> tuple[np.ndarray, np.ndarray]:
 
 def at_the_data(problem: Problem) -> Solutions | None:
     """The usual maximum of a family with attained ends, if the slope there bears it out."""
-    model, attained = problem.model, _closed_ends(problem.model)[1]
-    if not np.count_nonzero(attained) or not model.distribution.single_peak:
+    if not _usually_ends_at_the_data(problem.likelihood):
         return None
-    if model.bounds or model.covariates or problem.likelihood.is_kinked:
-        return None
-    pattern = attained & (problem.lower[0] < problem.upper[0])
+    model = problem.model
+    pattern = _closed_ends(model)[1] & (problem.lower[0] < problem.upper[0])
     solutions = _pinned_at(problem, pattern)
     if solutions is None and model.response.kind in ("right", "left"):
         # Censored rows may push the end on their side beyond the data.
         pattern[int(model.response.kind == "left")] = False
         return _pinned_at(problem, pattern)
     return solutions
+
+
+@lru_cache(maxsize=256)
+def _usually_ends_at_the_data(likelihood: Likelihood) -> bool:
+    model = likelihood.model
+    is_plain = not (model.bounds or model.covariates or likelihood.is_kinked)
+    return is_plain and model.distribution.single_peak and bool(_closed_ends(model)[1].any())
 
 
 def _pinned_at(problem: Problem, pattern: np.ndarray) -> Solutions | None:

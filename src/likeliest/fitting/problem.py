@@ -51,13 +51,8 @@ class Problem:
     #: One row for each sample, as `Likelihood` describes. Equal bounds fix a parameter.
     survey: Floats
 
-    @property
-    def model(self) -> Model:
-        return self.likelihood.model
-
-    @property
-    def count(self) -> int:
-        return self.rows.count
+    def __post_init__(self) -> None:
+        self.model, self.count = self.likelihood.model, self.rows.count
 
     @property
     def has_all_rows(self) -> bool:

@@ -1,5 +1,6 @@
 """From a problem to its verdicts: a quick path, and a careful one for what it leaves in doubt."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
@@ -8,7 +9,6 @@ import numpy as np
 
 from ..errors import FitError
 from ..likelihood import Likelihood
-from ..likelihood.row import attained_ends
 from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT
 from . import signals
@@ -19,7 +19,7 @@ from .diagnosis import data_fault, explain, hopeless
 from .edges import Candidate, limit_candidates, limits_of
 from .explore import explore
 from .identifiability import unidentified
-from .jumps import change_points, free_change_points, scan_change_point
+from .jumps import free_change_points, scan_change_point
 from .labels import order_components
 from .pins import at_the_data, pinned_candidates
 from .problem import Problem, wants_pilot
@@ -53,20 +53,9 @@ def _solve_edge(problem: Problem) -> Solutions:
     return solve(problem, thorough=False)
 
 
-@lru_cache(maxsize=256)
-def _needs_only_a_search(likelihood: Likelihood) -> bool:
-    """Most models have none of the features below, and a small fit has no time to look for each."""
-    model = likelihood.model
-    is_special = likelihood.is_curved or change_points(model) or attained_ends(model.family)
-    has_twins = isinstance(model.family, Mixture) or any(each.period for each in model.parameters)
-    return not (is_special or has_twins or model.distribution.irregularities())
-
-
 def _solve(problem: Problem, thorough: bool) -> Solutions:
     if short := tallied(problem):
         return replace(_solve(short, thorough), problem=problem)
-    if _needs_only_a_search(problem.likelihood):
-        return _search(problem, thorough)
     if thorough and (error := signals.beyond_search(problem)):
         solutions = Solutions.blank(problem)
         for sample in range(problem.count):
@@ -94,10 +83,21 @@ def _search(problem: Problem, thorough: bool) -> Solutions:
 
 def choose_among_equals(solutions: Solutions) -> None:
     """Where several values give the same distribution, move to the one that is reported."""
-    wrap_angles(solutions)
-    order_components(solutions)
-    order_terms(solutions)
-    signals.settle(solutions)
+    for choose in _choices(solutions.problem.likelihood):
+        choose(solutions)
+
+
+@lru_cache(maxsize=256)
+def _choices(likelihood: Likelihood) -> list[Callable[[Solutions], None]]:
+    """Most models need none, and a small fit has no time to ask each."""
+    model = likelihood.model
+    applies = {
+        wrap_angles: any(each.period for each in model.parameters),
+        order_components: isinstance(model.family, Mixture),
+        order_terms: likelihood.is_curved,
+        signals.settle: likelihood.is_curved,
+    }
+    return [choose for choose, wanted in applies.items() if wanted]
 
 
 def _careful(problem: Problem, climbs: Climbs, thorough: bool) -> Solutions:

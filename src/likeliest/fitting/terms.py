@@ -14,7 +14,7 @@ from .solutions import OK, Solutions
 def order_terms(solutions: Solutions) -> None:
     """A climb may pass one term over another. Each goes back to the start that it is nearest."""
     problem, request = solutions.problem, solutions.problem.request
-    for group in _like_terms(problem.model) if problem.likelihood.is_curved else ():
+    for group in _like_terms(problem.model):
         group = group[~request.is_fixed[group].any(axis=1)]
         telling = group[:, problem.likelihood.nonlinear[group].any(axis=0)]
         apart = np.nan_to_num(_differences(request.values[telling]))

@@ -10,7 +10,7 @@ from itertools import product
 
 from ..expression import ONE, ZERO, Expr, derivative, jet, pairs, substitute, symbol, tree, walk
 from ..kernel import Program
-from .pipeline import Pipeline
+from ..solver.pipeline import Pipeline
 from .routines import linked
 
 #: A sum of up to so many variables is differentiated like any other formula.

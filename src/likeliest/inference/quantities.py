@@ -14,8 +14,8 @@ from ..kernel import Floats
 from ..model import Model
 from ..model.normalisation import check_tails, customs
 from ..model.template import each_of, template
+from ..solver.pipeline import Pipeline
 from .long_sums import jet_kernel
-from .pipeline import Pipeline
 from .reading import Given, Reading, Settings, read, settings_for
 from .routines import linked
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from ..expression import ZERO, Expr, Op, jet, substitute, symbol, walk
 from ..kernel import Program, inputs_of
-from .pipeline import Pipeline
+from ..solver.pipeline import Pipeline
 
 #: In nodes, with the special functions written out. A shorter formula is simply repeated.
 _SHORT = 150

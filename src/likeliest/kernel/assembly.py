@@ -43,6 +43,7 @@ def vector(kind: str, lanes: Sequence[int]) -> Value:
 
 TRUE, NULL = Value(TRUTH, "true"), Value(POINTER, "null")
 State = list[Value]
+Branch = Callable[[], State | None]
 
 
 class Assembly:
@@ -80,8 +81,9 @@ class Assembly:
         listed = ", ".join(map(str, arguments))
         return self.emit(like.kind, f"call {like.type} @llvm.{name}({listed})", like.is_vector)
 
-    def call(self, name: str, *arguments: object) -> None:
-        self._lines.append(f"call void @{name}({', '.join(map(str, arguments))})")
+    def call(self, function: Value | str, *arguments: object) -> None:
+        name = f"@{function}" if isinstance(function, str) else function.name
+        self._lines.append(f"call void {name}({', '.join(map(str, arguments))})")
 
     def spread(self, value: Value) -> Value:
         """The value in every lane."""
@@ -115,9 +117,10 @@ class Assembly:
         packed = self.emit(f"i{LANES}", f"bitcast {truth} to i{LANES}")
         return self.compare("ne", packed, Value(packed.kind, "0"))
 
-    def reserve(self, size: int) -> Value:
+    def reserve(self, size: Value | int) -> Value:
         """Room on the stack. Memory is counted in cells of 8 bytes, whatever they hold."""
-        return self.emit(POINTER, f"alloca {REAL}, i32 {size}, align 64")
+        size = whole(size) if isinstance(size, int) else size
+        return self.emit(POINTER, f"alloca {REAL}, {size}, align 64")
 
     def at(self, start: Value, index: Value | int) -> Value:
         index = whole(index) if isinstance(index, int) else index
@@ -138,9 +141,7 @@ class Assembly:
     def store_lanes(self, value: Value, address: Value, present: Value) -> None:
         self.call(f"llvm.masked.store.v{LANES}f64.p0", self.spread(value), address, present)
 
-    def rarely(
-        self, condition: Value, then: Callable[[], State], otherwise: Callable[[], State]
-    ) -> State:
+    def rarely(self, condition: Value, then: Branch, otherwise: Branch) -> State:
         """The values of one side or of the other. The code is laid out for the second."""
         outer, sides = len(self.known), []
         *labels, after = self._labels("then", "otherwise", "after")
@@ -148,7 +149,7 @@ class Assembly:
         self._lines.append(f"br {condition}, label %{labels[0]}, label %{labels[1]}, {odds}")
         for label, side in zip(labels, (then, otherwise), strict=True):
             self._begin(label)
-            sides.append((side(), self._block))
+            sides.append((side() or [], self._block))
             self._lines.append(f"br label %{after}")
             self._forget_all_but(outer)
         self._begin(after)

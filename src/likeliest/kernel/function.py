@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from ..expression import Expr, walk
 from ..expression.tree import AND, FINAL, LOOP, NUMBER, RARELY, WHERE
-from .assembly import LANES, POINTER, TRUE, WHOLE, State, Value, real, vector, whole
+from .assembly import LANES, POINTER, TRUE, WHOLE, Branch, State, Value, real, vector, whole
 from .instructions import Instructions
 from .plan import Plan
 
@@ -13,6 +13,7 @@ CONSTANTS, REGISTERS, COLUMNS = (
 )
 FIRST, LAST = Value(WHOLE, "%first"), Value(WHOLE, "%last")
 OUT, MEMO = Value(POINTER, "%out"), Value(POINTER, "%memo")
+ARGUMENTS = CONSTANTS, REGISTERS, COLUMNS, FIRST, LAST, OUT, MEMO
 
 #: Formulas that are read by row, each with the address of its first row.
 Sources = dict[Expr, Value]
@@ -20,7 +21,7 @@ Sources = dict[Expr, Value]
 
 class Function(Instructions):
     def __init__(self, name: str, plan: Plan, stages_done: int) -> None:
-        super().__init__(name, [CONSTANTS, REGISTERS, COLUMNS, FIRST, LAST, OUT, MEMO])
+        super().__init__(name, ARGUMENTS)
         self.plan = plan
         #: How many registers hold a value when it is called.
         self.filled = len(plan.symbols) + sum(map(len, plan.stages[:stages_done]))
@@ -137,7 +138,7 @@ class Lanes:
     def __init__(self, code: Function, row: Value, last: Value) -> None:
         self._code, self.row, self._last = code, row, last
 
-    def if_ragged(self, then: Callable[[Value], State], otherwise: Callable[[], State]) -> State:
+    def if_ragged(self, then: Callable[[Value], State | None], otherwise: Branch) -> State:
         """`then` is told which lanes are present."""
         code = self._code
         left = code.binary("sub", self._last, self.row)
@@ -158,14 +159,12 @@ class Lanes:
         lanes = [code.spread(code.real(value)) for value in values]
         pairs = list(zip(lanes, [code.at(column, self.row) for column in columns], strict=True))
 
-        def some(present: Value) -> State:
+        def some(present: Value) -> None:
             for pair in pairs:
                 code.store_lanes(*pair, present)
-            return []
 
-        def every() -> State:
+        def every() -> None:
             for pair in pairs:
                 code.store(*pair)
-            return []
 
         self.if_ragged(some, every)

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -12,31 +12,23 @@ from ..expression import (
     ZERO,
     Expr,
     add_up,
-    is_finite,
-    jet,
-    log,
-    sqrt,
     substitute,
-    symbol,
     total,
     walk,
-    where,
 )
 from ..expression.build import written_out
-from ..expression.elementary import LOG
-from ..expression.tree import COLUMN, DIVIDE, LOOP, REDUCTIONS
+from ..expression.tree import COLUMN, LOOP
 from ..families import Sample, Start
 from ..kernel import Floats, Program
 from ..model import Model, Values
 from ..model.checks import all_hold, presence_checks, value_checks
-from ..model.leaves import WEIGHT, has_unknowns
+from ..model.leaves import WEIGHT
 from ..solver import Indices, Kernel, Rows
-from .chain import EXACT, inner_formulas, nonlinear_variables, row_jet
-from .kinks import SOFTNESS, corners, softened
-from .monomials import summed_jet
-from .row import has_barrier, row_is_valid, support_terms
+from .chain import EXACT, inner_formulas, nonlinear_variables
+from .jets import Statistics, sample_jet
+from .kinks import SOFTNESS, corners
+from .row import has_barrier
 from .starts import bounds, given, parameter_starts, usable_rows, with_room
-from .sums import cases, split
 
 
 class Likelihood:
@@ -60,7 +52,7 @@ class Likelihood:
         self._corners = corners(self.scalar_model, self.row, list(self.scalar_model.positions))
         own_row = model.response.log_likelihood(model.distribution)
         self.is_kinked = bool(corners(model, own_row, list(model.positions))) or has_barrier(model)
-        self.statistics: dict[Expr, Expr] = {SOFTNESS: ZERO} if self.is_kinked else {}
+        self.statistics: Statistics = {SOFTNESS: ZERO} if self.is_kinked else {}
         self.columns: list[Expr] = []
         self.kernel = self._compile()
 
@@ -68,61 +60,10 @@ class Likelihood:
         return self.model
 
     def _compile(self) -> Kernel:
-        model, sample = self.model, self.sample
-        variables = [each.leaf for each in model.parameters]
-        row, *inner = softened(
-            model, [self.row, *inner_formulas(model, variables)], self.row, variables
-        )
-        support_by_row, support = support_terms(model, sample)
-        valid = row_is_valid(model)
-        penalty = where(valid, 0, math.nan)
-        outputs = jet(self._through_statistics([support])[0], variables)
-        outputs[0] += ZERO if valid.per_row else penalty
-        for among, term in cases(row):
-            rows = sample.weighted(among)
-            summed, rest = split(term + support_by_row, rows)
-            summed, size = self._through_statistics([summed, rows.size])
-            by_row = row_jet(rest, variables, inner)
-            by_row[0] += penalty if valid.per_row else ZERO
-            totals = summed_jet(by_row, partial(self._total, among, size))
-            for k, closed in enumerate(jet(summed, variables)):
-                outputs[k] += where(ONE if among is ONE else size > 0, totals[k] + closed, 0)
-        outputs = self._with_steady_logs(outputs)
+        outputs = sample_jet(self.model, self.row, self.sample, self.statistics)
         self._note_columns([*outputs, *self.statistics.values()])
-        moving = [*variables, EXACT]
+        moving = [*(each.leaf for each in self.model.parameters), EXACT]
         return Program(outputs, [*moving, *self.statistics], self.columns, moving)
-
-    def _total(self, among: Expr, size: Expr, term: Expr) -> Expr:
-        return self.sample.total(term, among) if term.per_row else term * size
-
-    def _with_steady_logs(self, formulas: list[Expr]) -> list[Expr]:
-        """log(x/scale) as log(x/m) + log(m/scale), whose first part a climb works out once.
-
-        m is of the data's size, so the two parts lose no digits to the unit.
-        """
-        scales = {each.leaf for each in self.model.parameters if each.low >= 0}
-        replacements = {}
-        for node in walk(formulas):
-            if node.op is LOG and node.per_row and node.args[0].op is DIVIDE:
-                x, scale = node.args[0].args
-                if scale in scales and not has_unknowns(x) and not x.locals:
-                    usable = usable_rows(self.model, self.sample)
-                    middle = sqrt(usable.minimum(x)) * sqrt(usable.maximum(x))
-                    middle = where((middle > 0) & is_finite(middle), middle, 1)
-                    (middle,) = self._through_statistics([middle])
-                    replacements[node] = log(x * (1 / middle)) + log(middle / scale)
-        return substitute(formulas, replacements) if replacements else formulas
-
-    def _through_statistics(self, formulas: Sequence[Expr]) -> list[Expr]:
-        """The formulas, with an input in place of each sum over the data."""
-        nodes = walk(formulas, lambda node: () if node.op in REDUCTIONS else node.args)
-        inputs = {value: key for key, value in self.statistics.items()}
-        for node in nodes:
-            if node.op in REDUCTIONS and node not in inputs:
-                inputs[node] = symbol(("statistic", len(self.statistics)))
-                self.statistics[inputs[node]] = node
-        inputs.pop(ZERO, None)
-        return substitute(formulas, inputs)
 
     def _note_columns(self, formulas: Sequence[Expr]) -> None:
         """Every kernel of a likelihood reads the same columns, so they share one table."""

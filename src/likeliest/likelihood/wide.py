@@ -130,7 +130,7 @@ class WideLikelihood(Likelihood):
 
     @cached_property
     def _intercepts(self) -> list[tuple[int, list[int], bool]]:
-        """For each predictor: its stand-in, the parameters of its base term, and if that is bare."""
+        """For each predictor: its stand-in, the parameters of its base term, and if it is bare."""
         found, parameters = [], self.model.parameters
         for placeholder in self.predictors.terms:
             term = self.predictors.base_term(placeholder)

@@ -18,7 +18,7 @@ from ...fitting.climbs import unpacked
 from ...kernel import Floats, Program
 from ...likelihood import Likelihood
 from ...likelihood.function import FunctionLikelihood
-from ..pipeline import Pipeline
+from ...solver.pipeline import Pipeline
 from ..quantities import Quantity
 from .arithmetic import FORMULAS, NUMBERS, Arithmetic, dot, every
 

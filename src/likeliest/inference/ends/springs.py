@@ -16,8 +16,8 @@ from ...kernel import Floats, Program
 from ...likelihood import Likelihood
 from ...likelihood.function import FunctionLikelihood
 from ...solver import Rows
+from ...solver.pipeline import Pipeline
 from ...solver.rows import through_python
-from ..pipeline import Pipeline
 from ..quantities import Quantity
 
 
