@@ -67,7 +67,8 @@ class _Search:
                 self._hop(climbs, tone, delay, theta)
         for pulse in self.signal.pulses:
             if pulse.is_intricate and not any(map(self._is_kept, pulse.knobs)):
-                self._look_nearby(climbs, pulse, theta)
+                for _ in while_rising(climbs, _MOST_ROUNDS):
+                    self._look_nearby(climbs, pulse, theta)
         return climbs
 
     def _is_kept(self, knob: Knob) -> bool:
