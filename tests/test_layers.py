@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ SOURCES = sorted(
 )
 
 
-def imported_modules(path):
+def imported_modules(path, skipping=()):
     """What a file imports at run time, anywhere in it."""
     package = ("likeliest", *path.relative_to(PACKAGE).parts[:-1])
     waiting = [ast.parse(path.read_text(encoding="utf-8"))]
@@ -32,6 +33,8 @@ def imported_modules(path):
             base = package[: len(package) + 1 - node.level] if node.level else ()
             base += tuple(node.module.split(".")) if node.module else ()
             yield from ((*base, alias.name) for alias in node.names)
+        elif isinstance(node, skipping):
+            continue
         elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
             waiting += ast.iter_child_nodes(node)
 
@@ -67,3 +70,18 @@ def test_a_warm_fit_loads_no_heavy_library():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert {"numba", "sympy", "scipy", "polars", "matplotlib"}.isdisjoint(loaded.stdout.split())
+
+
+def test_no_modules_import_each_other():
+    """Only a method may reach ahead, as `fit.save` does to the storage."""
+
+    def name(path):
+        return ("likeliest", *path.relative_to(PACKAGE).with_suffix("").parts)
+
+    known = set(map(name, SOURCES))
+    needs = {
+        name(path): {x if x in known else x[:-1] for x in imported_modules(path, ast.ClassDef)}
+        & known
+        for path in SOURCES
+    }
+    assert set(TopologicalSorter(needs).static_order()) == known

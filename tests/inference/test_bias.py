@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from likeliest.inference.bias import first_order_bias, first_order_biases
+from likeliest.inference.information.bias import first_order_bias, first_order_biases
 from likeliest.inference.truth import truth
 
 

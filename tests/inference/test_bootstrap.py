@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 import likeliest as lk
-from likeliest.inference.bootstrap import simulated_bias
+from likeliest.inference.resampling.bootstrap import simulated_bias
 
 RNG = np.random.default_rng(7)
 NORMAL, UNIFORM, LIFE = RNG.normal(3, 2, 10), RNG.uniform(1, 3, 10), RNG.exponential(2, 10)

@@ -11,8 +11,8 @@ from scipy import integrate, special, stats
 from likeliest.errors import ModelError
 from likeliest.families import FAMILIES
 from likeliest.inference.bound import crlb
-from likeliest.inference.bound_kernel import bound_kernel
-from likeliest.inference.information import expected_information
+from likeliest.inference.information.bound_kernel import bound_kernel
+from likeliest.inference.information.total import expected_information
 from likeliest.inference.truth import truth
 
 EULER = np.euler_gamma

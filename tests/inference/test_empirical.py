@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import likeliest as lk
-from likeliest.inference.empirical import empirical_cdf
+from likeliest.inference.sampling.empirical import empirical_cdf
 
 RNG = np.random.default_rng(3)
 LIFE, LIMIT = np.ceil(10 * RNG.weibull(1.5, 80)), RNG.integers(1, 25, 80)

@@ -7,8 +7,8 @@ from scipy import optimize, special, stats
 from likeliest.data import as_table
 from likeliest.errors import ModelError
 from likeliest.inference.prediction import by_row
-from likeliest.inference.quantities import compiled
-from likeliest.inference.reading import read
+from likeliest.inference.quantities.quantity import compiled
+from likeliest.inference.quantities.reading import read
 from likeliest.inference.truth import truth
 from likeliest.kernel import machine
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 import likeliest as lk
-from likeliest.inference.empirical import Records
-from likeliest.inference.replicates import Replicates
+from likeliest.inference.sampling.empirical import Records
+from likeliest.inference.sampling.replicates import Replicates
 
 RNG = np.random.default_rng(5)
 LIFE, LIMIT = 10 * RNG.weibull(1.5, 300), RNG.uniform(0, 30, 300)

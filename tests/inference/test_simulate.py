@@ -7,7 +7,7 @@ from scipy import stats
 
 from likeliest.errors import DataError, Error, ModelError
 from likeliest.families import FAMILIES
-from likeliest.inference.quantities import compiled
+from likeliest.inference.quantities.quantity import compiled
 from likeliest.inference.simulate import simulate
 from likeliest.inference.truth import truth
 

@@ -11,7 +11,7 @@ from scipy import stats
 
 import likeliest as lk
 from likeliest.data import as_table
-from likeliest.inference.angles import periods
+from likeliest.inference.quantities.angles import periods
 from likeliest.model import model_for
 from likeliest.report.strict_json import dumps
 

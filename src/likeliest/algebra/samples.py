@@ -8,7 +8,7 @@ import numpy as np
 from ..data import Table, as_table
 from ..errors import Error
 from ..expression import Expr, tree, walk
-from ..inference.draws import Sampler
+from ..inference.sampling.draws import Sampler
 from ..inference.simulate import Simulator
 from ..inference.truth import Truth, check_rows
 from ..model import Model, Parameter, Response

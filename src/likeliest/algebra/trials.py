@@ -12,8 +12,8 @@ import sympy as sp
 from ..data import Table
 from ..errors import Error, FitError
 from ..fitting import fit_table
-from ..inference.bias import first_order_bias
 from ..inference.bound import Bound, crlb
+from ..inference.information.bias import first_order_bias
 from ..model import Values
 from ..model.binding import statement
 from ..model.template import compute

@@ -90,7 +90,7 @@ class Fits:
         self, expression: str, level: float = 0.95, method: str = "profile", given: Given = None
     ) -> tuple[Floats, Floats]:
         """The lower and the upper ends of every sample's interval."""
-        from ..inference.quantities import compiled
+        from ..inference.quantities.quantity import compiled
 
         compiled(self.solutions.problem.model, expression, given)  # raises a fault in the text
         low, high = self._samples.intervals(expression, level, method, given)

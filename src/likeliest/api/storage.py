@@ -12,8 +12,8 @@ import numpy as np
 from ..data import Table, write_atomically
 from ..errors import DataError, Error, FitError, ModelError
 from ..fitting import Problem, Solutions, Verdict
+from ..fitting.boundaries.edges import limits_of
 from ..fitting.climbs import packed, unpacked
-from ..fitting.edges import limits_of
 from ..fitting.problem import pose
 from ..fitting.request import request_for
 from ..fitting.solutions import OK

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..inference.draws import blocks
-from ..inference.quantities import Given
+from ..inference.quantities.quantity import Given
+from ..inference.sampling.draws import blocks
 from ..inference.truth import whole_number
 from ..kernel import Floats
 from ..solver import capped

@@ -16,9 +16,9 @@ from ..model.normalisation import check_normalised
 from ..solver import Indices
 from .problem import Problem, pose
 from .request import request_for
-from .scatter import perturbed_starts
 from .search import solve
 from .solutions import Solution, Solutions
+from .starts.scatter import perturbed_starts
 
 Numbers = Mapping[str, float] | None
 

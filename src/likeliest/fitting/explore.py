@@ -9,15 +9,15 @@ from ..kernel import Floats
 from ..model.wrappers import Mixture
 from . import signals
 from .climbs import Climbs, margin
-from .hinges import try_hinges
-from .mixtures import climb_mixture, mixture_starts
-from .pilot import extremes_kept, pilot_of
 from .problem import Problem, wants_pilot
-from .rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
-from .scatter import scattered_starts
-from .slopes import subset_starts, turning_slopes, turning_starts
 from .smoothing import ascend
-from .windows import cluster_starts
+from .starts.hinges import try_hinges
+from .starts.mixtures import climb_mixture, mixture_starts
+from .starts.pilot import extremes_kept, pilot_of
+from .starts.rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
+from .starts.scatter import scattered_starts
+from .starts.slopes import subset_starts, turning_slopes, turning_starts
+from .starts.windows import cluster_starts
 
 #: A climb from the user's start that takes more steps than this has wandered.
 _DIRECT_STEPS = 30

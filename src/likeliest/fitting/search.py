@@ -12,23 +12,23 @@ from ..likelihood import Likelihood
 from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT
 from . import signals
-from .canonical import mark_irregular, wrap_angles
+from .boundaries.edges import Candidate, limit_candidates, limits_of
+from .boundaries.jumps import free_change_points, scan_change_point
+from .boundaries.pins import at_the_data, pinned_candidates
 from .climbs import Climbs, margin
-from .conditioning import climb_orthogonalised
-from .diagnosis import data_fault, explain, hopeless
-from .edges import Candidate, limit_candidates, limits_of
+from .equals.canonical import mark_irregular, wrap_angles
+from .equals.components import order_components
+from .equals.terms import order_terms
 from .explore import explore
-from .identifiability import unidentified
-from .jumps import free_change_points, scan_change_point
-from .labels import order_components
-from .pins import at_the_data, pinned_candidates
 from .problem import Problem, wants_pilot
-from .rounding import climb_on_rounding, is_exact_fit
-from .scatter import perturbed_starts, scattered_starts
 from .smoothing import ascend
 from .solutions import Solutions
+from .starts.scatter import perturbed_starts, scattered_starts
 from .tally import tallied
-from .terms import order_terms
+from .trouble.conditioning import climb_orthogonalised
+from .trouble.diagnosis import data_fault, explain, hopeless
+from .trouble.identifiability import unidentified
+from .trouble.rounding import climb_on_rounding, is_exact_fit
 
 
 def solve(problem: Problem, thorough: bool = True) -> Solutions:

@@ -11,9 +11,9 @@ from ..fitting import Problem, Solution
 from ..fitting.climbs import packed
 from ..fitting.scores import row_scores
 from ..kernel import Floats
-from .bias import first_order_bias
 from .estimates import positions
-from .information import Information
+from .information.bias import first_order_bias
+from .information.total import Information
 
 _MAKERS = {"sandwich": "robust", "expected": "expected", "corrected": "bias_corrected"}
 
@@ -68,7 +68,7 @@ def bias_corrected(solution: Solution, seed: int | None = 0) -> Solution:
     if not solution.verdict.irregular:
         bias = first_order_bias(problem.model, theta, problem.table, free, problem.weights)
     if bias is None and free.any():
-        from .bootstrap import simulated_bias
+        from .resampling.bootstrap import simulated_bias
 
         bias = simulated_bias(solution, seed)[free]
     theta[free] -= 0 if bias is None else bias

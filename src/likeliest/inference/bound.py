@@ -10,9 +10,9 @@ import numpy as np
 from ..errors import ModelError
 from ..formatting import number, printable, text_table
 from ..kernel import Floats
-from .bound_kernel import bound_kernel
-from .information import Information
-from .quantities import Given, compiled
+from .information.bound_kernel import bound_kernel
+from .information.total import Information
+from .quantities.quantity import Given, compiled
 from .truth import Truth, as_stated, check_rows
 
 

@@ -9,7 +9,7 @@ from ..errors import Error, ModelError, listing
 from ..fitting import Solutions, Verdict
 from ..fitting.climbs import unpacked
 from ..kernel import Floats
-from .quantities import Quantity
+from .quantities.quantity import Quantity
 
 #: An edge's error counts for nothing beside a regular one that is this many times as large.
 _DWARFED = 5.0

@@ -13,7 +13,7 @@ from ..kernel import Floats
 from ..solver import capped
 from .calibration import normal_point
 from .intervals import intervals
-from .replicates import Replicates
+from .sampling.replicates import Replicates
 
 _METHODS = {"profile": "profile", "wald": "Wald"}
 #: An interval holds unless it misses this many times as often as it says, beyond chance.

@@ -12,13 +12,13 @@ from ..families import FAMILIES, Family
 from ..families.noise import GaussianNoise
 from ..families.real import Normal
 from ..fitting import Problem, Solution, fit_table
-from ..fitting.diagnosis import data_fault
 from ..fitting.entry import problem_for
+from ..fitting.trouble.diagnosis import data_fault
 from ..model import model_for
 from ..model.binding import statement
 from ..progress import progress
 from ..solver import LONG, in_parallel
-from .empirical import Records
+from .sampling.empirical import Records
 
 #: Models whose AIC differs by less than this cannot be told apart.
 TIE = 2.0

@@ -1,19 +1,20 @@
 """The estimate of any function of the parameters, by invariance, with its delta-method error."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from ..errors import FitError, ModelError, listing
-from ..fitting import Solution, Solutions, Verdict
+from ..fitting import Solution, Solutions, Verdict, solve
 from ..fitting.climbs import unpacked
+from ..fitting.smoothing import ascend
 from ..formatting import rounded
 from ..model import Model
-from .quantities import Quantity, compiled, compiled_at_limit
-from .reading import Given, Reading, read
+from .quantities.quantity import Quantity, compiled, compiled_at_limit
+from .quantities.reading import Given, Reading, read
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,6 +69,16 @@ def estimate_many(solutions: Solutions, expression: str, given: Given = None) ->
                 slopes = np.where(covariance.any(axis=2), slopes, 0)
                 se[samples] = np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes))
     return Estimate(expression, value, np.where(np.isfinite(value), se, np.nan))
+
+
+def at_maximum(solution: Solution) -> Solution:
+    """The fit from before any correction of its bias."""
+    if solution.basis != "corrected":
+        return solution
+    climbs = ascend(solution.problem, solution.theta[None])
+    if not abs(climbs.loglik[0] - solution.loglik) < 1e-5 + 1e-11 * abs(solution.loglik):
+        return solve(solution.problem)[0]  # no climb ends on an edge of the support
+    return replace(solution, theta=climbs.theta[0], triangle=climbs.covariance[0], basis="observed")
 
 
 def as_batch(solution: Solution) -> Solutions:

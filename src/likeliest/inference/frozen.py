@@ -9,8 +9,8 @@ from ..expression import substitute, symbol
 from ..families import Family
 from ..fitting import Solution
 from ..model.template import each_of
-from .population import population
-from .reading import Given, columns_of, settings_for
+from .quantities.population import population
+from .quantities.reading import Given, columns_of, settings_for
 
 
 def to_scipy(solution: Solution, given: Given = None) -> Any:

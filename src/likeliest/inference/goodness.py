@@ -16,8 +16,8 @@ from ..model import Model, Values
 from ..model.leaves import is_unknown
 from ..solver import capped
 from .distances import STATISTICS, of_points, of_ranges
-from .empirical import Records, value_range
-from .replicates import Replicates
+from .sampling.empirical import Records, value_range
+from .sampling.replicates import Replicates
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,15 @@ from ..errors import Error, FitError, ModelError, listing
 from ..fitting import Solution
 from ..fitting.climbs import unpacked
 from ..kernel import Floats
-from . import nesting
-from .angles import periods
 from .calibration import chi_square_tail, require_calibrated
 from .ends.change import Gaps, moving_change
-from .estimates import estimate, quantity_at
-from .information import expected_information
-from .intervals import at_maximum, choose, no_standard_error
-from .nulls import Null, maximum_under, read_null
-from .reading import Given
+from .estimates import at_maximum, estimate, quantity_at
+from .information.total import expected_information
+from .intervals import choose, no_standard_error
+from .nulls import nesting
+from .nulls.maximum import Null, maximum_under, read_null
+from .quantities.angles import periods
+from .quantities.reading import Given
 
 _TITLES = {"lr": "Likelihood-ratio", "wald": "Wald", "score": "Score"}
 

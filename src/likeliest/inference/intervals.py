@@ -1,31 +1,25 @@
 """Confidence intervals for any function of the parameters."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from ..errors import Error, FitError, ModelError, listing, suggest
-from ..fitting import Solution, Solutions, Verdict, solve
-from ..fitting.smoothing import ascend
+from ..fitting import Solution, Solutions
 from ..kernel import Floats
-from ..model import Model
-from .calibration import falls, normal_point
-from .ends import region_ends
-from .ends.change import change_ends, moving_change
+from .calibration import normal_point
+from .ends.levels import ends_at_level
 from .ends.region import subset
 from .estimates import (
     as_batch,
+    at_maximum,
     estimate,
     estimate_many,
     lacking_errors,
-    quantity_at,
-    quantity_in_limit,
     require_existing,
 )
-from .quantities import Given, Quantity, compiled
+from .quantities.quantity import Given, Quantity, compiled
+from .resampling.bootstrap import bootstrap_interval
 
 
 def interval(
@@ -38,8 +32,6 @@ def interval(
         return _profile_interval(at_maximum(solution), expression, level, given)
     found = estimate(solution, expression, given)
     if method == "bootstrap":
-        from .bootstrap import bootstrap_interval
-
         peak = at_maximum(solution)
         return bootstrap_interval(peak, expression, level, given, replications, seed)
     if math.isnan(found.se):
@@ -62,7 +54,9 @@ def intervals(
     for verdict, samples in solutions.by_verdict().items():
         if len(samples := samples[~np.isnan(found.value[samples])]):
             try:
-                ends[samples] = _ends(subset(solutions, samples), verdict, expression, level, given)
+                ends[samples] = ends_at_level(
+                    subset(solutions, samples), verdict, expression, level, given
+                )
             except ModelError:  # no calibration holds under this verdict
                 continue
     return ends[:, 0], ends[:, 1]
@@ -78,16 +72,6 @@ def choose(solution: Solution, method: str | None, methods: tuple[str, ...]) -> 
             'Use method="wald", or ask the fit from before `robust()`.'
         )
     return "wald"
-
-
-def at_maximum(solution: Solution) -> Solution:
-    """The fit from before any correction of its bias."""
-    if solution.basis != "corrected":
-        return solution
-    climbs = ascend(solution.problem, solution.theta[None])
-    if not abs(climbs.loglik[0] - solution.loglik) < 1e-5 + 1e-11 * abs(solution.loglik):
-        return solve(solution.problem)[0]  # no climb ends on an edge of the support
-    return replace(solution, theta=climbs.theta[0], triangle=climbs.covariance[0], basis="observed")
 
 
 def require_smooth(quantity: Quantity) -> None:
@@ -120,7 +104,8 @@ def _profile_interval(
 ) -> tuple[float, float]:
     require_smooth(compiled(solution.problem.model, expression, given))
     require_existing(solution, expression, given)
-    ((low, high),) = _ends(as_batch(solution), solution.verdict, expression, level, given).tolist()
+    ends = ends_at_level(as_batch(solution), solution.verdict, expression, level, given)
+    ((low, high),) = ends.tolist()
     if not low <= high:
         raise FitError(
             f"The {'lower' if math.isnan(low) else 'upper'} end of the profile interval for "
@@ -128,27 +113,3 @@ def _profile_interval(
             'maximum, or a higher one than the fit\'s. Use method="bootstrap".'
         )
     return low, high
-
-
-def ends_at_fall(solved: Solutions, text: str, given: Given, fall: Floats) -> Floats:
-    """For each sample, where the profile has fallen so far; or NaN, if that was not verified."""
-    with np.errstate(all="ignore"):
-        read = partial(_quantity_in, solved.problem.model, text, given)
-        return region_ends(solved, read, solved.loglik - fall, {}) + 0.0
-
-
-def _ends(solved: Solutions, verdict: Verdict, text: str, level: float, given: Given) -> Floats:
-    whole = solved.problem.model
-    if moving_change(solved.problem) is None:
-        fall = falls(solved, verdict, quantity_at(whole, verdict, text, given), level)
-        return ends_at_fall(solved, text, given, fall)
-    with np.errstate(all="ignore"):
-        return change_ends(solved, partial(_quantity_in, whole, text, given), level) + 0.0
-
-
-def _quantity_in(
-    whole: Model, text: str, given: Given, model: Model, limits: Mapping[str, float]
-) -> Quantity:
-    if model is whole:
-        return compiled(whole, text, given)
-    return quantity_in_limit(whole, model, limits, text, given)

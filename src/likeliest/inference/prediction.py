@@ -22,8 +22,8 @@ from ..model.normalisation import check_tails, customs
 from ..model.template import take, template
 from .calibration import normal_point
 from .estimates import named_limits
-from .population import population
-from .reading import Reading, read
+from .quantities.population import population
+from .quantities.reading import Reading, read
 
 _KINDS = ("confidence", "prediction")
 #: The most entries of a gradient that are held at once.
@@ -74,7 +74,7 @@ def predict(
     table = solution.problem.table if data is None else _table(data, sources(walk(needed)))
     value, se = _delta_method(simplest, reading, table)
     if interval == "prediction":
-        from .predictive import new_observation
+        from .resampling.predictive import new_observation
 
         low, high = new_observation(solution, table, level)
     else:

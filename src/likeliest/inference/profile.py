@@ -12,9 +12,9 @@ from .calibration import falls
 from .ends.change import Gaps, moving_change
 from .ends.held import hold, off_bounds, rival_starts, spreads
 from .ends.region import anchors_of
-from .estimates import as_batch, estimate, quantity_at
-from .intervals import at_maximum, interval
-from .quantities import Given, Quantity, compiled
+from .estimates import as_batch, at_maximum, estimate, quantity_at
+from .intervals import interval
+from .quantities.quantity import Given, Quantity, compiled
 
 MOST_POINTS = 10_001
 #: Toward an infinite end, the curve goes this many times as far as toward the other.

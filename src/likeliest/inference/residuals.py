@@ -5,8 +5,8 @@ import numpy as np
 from ..expression import ONE
 from ..fitting import Solution
 from ..kernel import Floats
-from .draws import blocks
-from .empirical import value_range
+from .sampling.draws import blocks
+from .sampling.empirical import value_range
 
 
 def residuals(solution: Solution, seed: int | None = 0) -> Floats:

@@ -18,7 +18,7 @@ from ..model.template import compute
 from ..solver.threads import capped, in_parallel
 from ..special.complex import IMAGINARY_UNIT
 from ..special.inverses import solved_for
-from .draws import Block, Sampler, blocks
+from .sampling.draws import Block, Sampler, blocks
 from .truth import Truth, truth, whole_number
 
 MOST_VALUES = 10**9

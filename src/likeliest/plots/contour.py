@@ -10,7 +10,7 @@ from ..errors import Error, listing
 from ..fitting import Problem, Solution
 from ..fitting.smoothing import ascend
 from ..formatting import percent
-from ..inference.intervals import at_maximum
+from ..inference.estimates import at_maximum
 from ..kernel import Floats
 from .canvas import BLUE, INK, label
 from .marks import finish, padded

@@ -13,8 +13,8 @@ from ..errors import Error
 from ..expression import Expr, lift
 from ..formatting import percent
 from ..inference.calibration import normal_point
-from ..inference.population import mean as mean_of
 from ..inference.prediction import predict
+from ..inference.quantities.population import mean as mean_of
 from ..kernel import Floats
 from ..model import Values
 from ..special.complex import real_and_imaginary

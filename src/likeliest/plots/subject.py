@@ -14,9 +14,9 @@ from ..expression.tree import COLUMN
 from ..families import Distribution
 from ..fitting import Solution
 from ..inference.calibration import normal_point
-from ..inference.empirical import Empirical, empirical_cdf
-from ..inference.population import population
+from ..inference.quantities.population import population
 from ..inference.residuals import residuals
+from ..inference.sampling.empirical import Empirical, empirical_cdf
 from ..kernel import Floats, evaluate
 from ..likelihood.function import Opaque
 from ..model.binding import statement

@@ -25,7 +25,7 @@ from ..solver.threads import available, stop_if_abandoned
 from .levels import Outcomes, by_levels
 
 if TYPE_CHECKING:
-    from ..inference.quantities import Given
+    from ..inference.quantities.quantity import Given
 
 # A chunk's cost is counted in rows. After a thread's first, each is cut to take about `_SECONDS`,
 # so that Ctrl-C is prompt for slow models, and Python's share of the time is small for quick ones.
@@ -167,7 +167,7 @@ class Solved:
     def intervals(self, expression: str, level: float, method: str, given: Given) -> Floats:
         """The lower and the upper ends: NaN for a sample that lacks a level which they need."""
         from ..inference.intervals import intervals
-        from ..inference.quantities import compiled
+        from ..inference.quantities.quantity import compiled
 
         ends = np.full((2, self.solutions.problem.count), np.nan)
         for samples, piece in self._pieces:

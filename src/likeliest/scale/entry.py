@@ -10,8 +10,8 @@ from ..data.partitions import Arrays, Partitions, joined, table_of
 from ..data.table import place_among, place_in_memory
 from ..errors import DataError, FitError, ModelError
 from ..fitting import Solution, fit_table, signals, solve_one
+from ..fitting.boundaries.jumps import change_points
 from ..fitting.entry import Numbers
-from ..fitting.jumps import change_points
 from ..fitting.request import Request, request_for
 from ..model import Values
 from . import tasks

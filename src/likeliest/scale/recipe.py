@@ -10,7 +10,7 @@ import numpy as np
 from ..data import Table
 from ..data.partitions import Arrays
 from ..errors import DataError, Error, suggest
-from ..fitting.edges import limits_of
+from ..fitting.boundaries.edges import limits_of
 from ..fitting.entry import incomplete
 from ..kernel import Floats
 from ..likelihood import Likelihood, likelihood_of, wide_likelihood_of

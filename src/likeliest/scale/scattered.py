@@ -29,7 +29,7 @@ from .recipe import Recipe
 from .tasks import ROW, label_rows
 
 if TYPE_CHECKING:
-    from ..inference.quantities import Given
+    from ..inference.quantities.quantity import Given
 
 By = str | Sequence[str] | None
 

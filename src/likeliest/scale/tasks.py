@@ -13,9 +13,9 @@ from ..data import Table
 from ..data.partitions import CHANGED, Arrays
 from ..errors import DataError
 from ..fitting import Problem
-from ..fitting.diagnosis import data_fault
 from ..fitting.problem import Turn, turned_rows
 from ..fitting.request import request_for
+from ..fitting.trouble.diagnosis import data_fault
 from ..kernel import Floats
 from ..model import Values
 from ..model.wrappers import Mixture

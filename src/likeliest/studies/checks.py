@@ -5,7 +5,7 @@ import numpy as np
 from ..errors import ModelError
 from ..fitting import Solutions
 from ..fitting.search import choose_among_equals
-from ..inference.bias import first_order_bias
+from ..inference.information.bias import first_order_bias
 from ..model.wrappers import Mixture, layers
 from .replicate import Experiment
 

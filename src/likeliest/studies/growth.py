@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..inference.draws import Block
+from ..inference.sampling.draws import Block
 from ..inference.truth import Truth
 from ..kernel import Floats
 from .plan import Case, targets_at

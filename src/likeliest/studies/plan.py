@@ -14,7 +14,7 @@ from ..data import Table, as_table
 from ..errors import Error, ModelError, listing
 from ..inference.bound import Bound, bound_at
 from ..inference.calibration import normal_point
-from ..inference.quantities import Given, compiled
+from ..inference.quantities.quantity import Given, compiled
 from ..inference.truth import Truth, truth, whole_number
 
 MLE, CORRECTED = "mle", "corrected"

@@ -10,12 +10,12 @@ from ..data import as_batch
 from ..fitting import Problem, Solutions, solve
 from ..fitting.problem import pose
 from ..fitting.request import request_for
-from ..inference.angles import periods
-from ..inference.bias import first_order_biases
 from ..inference.calibration import normal_point
-from ..inference.draws import Block, blocks
 from ..inference.estimates import estimate_many
-from ..inference.quantities import compiled
+from ..inference.information.bias import first_order_biases
+from ..inference.quantities.angles import periods
+from ..inference.quantities.quantity import compiled
+from ..inference.sampling.draws import Block, blocks
 from ..inference.simulate import Simulator
 from ..inference.truth import Truth
 from ..kernel import Floats

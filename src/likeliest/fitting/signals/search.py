@@ -8,8 +8,8 @@ import numpy as np
 from ...expression import ZERO
 from ...kernel import Floats
 from ..climbs import Climbs, margin
-from ..scatter import scattered_starts
 from ..smoothing import ascend, softened
+from ..starts.scatter import scattered_starts
 from .components import Component, Knob, Pulse, Tone
 from .formulas import function
 from .knobs import inside, turned

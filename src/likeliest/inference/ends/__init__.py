@@ -4,7 +4,3 @@
 does not verify goes to `walk`, which steps outward through maxima that `held` finds. `region`
 adds the simpler models at a family's edges, and `change` the other places of a change point.
 """
-
-from .region import region_ends
-
-__all__ = ["region_ends"]

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...fitting import Problem, Solutions, solve
-from ...fitting.edges import limits_of
-from ...fitting.jumps import change_points, gap_edges
+from ...fitting.boundaries.edges import limits_of
+from ...fitting.boundaries.jumps import change_points, gap_edges
 from ...fitting.problem import pose
 from ...kernel import Floats
 from ..calibration import normal_point
-from ..quantities import Quantity
+from ..quantities.quantity import Quantity
 from .region import Read, region_ends
 
 #: The share of a gap that keeps a place clear of its ends, whatever a comparison rounds.

@@ -10,14 +10,14 @@ from functools import lru_cache
 import numpy as np
 
 from ...fitting import Problem
+from ...fitting.boundaries.edges import limits_of
 from ...fitting.climbs import Climbs
-from ...fitting.edges import limits_of
 from ...fitting.smoothing import ascend
 from ...kernel import Floats
 from ...model import Model
 from ...model.wrappers import Mixture, layers
 from ...solver.native.layout import FLAT, RAN_OFF, STALLED
-from ..quantities import Quantity
+from ..quantities.quantity import Quantity
 from .springs import Spring, ascend_tied
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from ...fitting import Problem, Solutions
 from ...fitting.climbs import unpacked
 from ...kernel import Floats
-from ..quantities import Quantity
+from ..quantities.quantity import Quantity
 from .held import Point, farthest, hold, off_bounds, rival_starts, spreads
 from .newton import Course, solve_ends
 from .walk import Walk

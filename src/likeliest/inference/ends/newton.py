@@ -19,7 +19,7 @@ from ...kernel import Floats, Program
 from ...likelihood import Likelihood
 from ...likelihood.function import FunctionLikelihood
 from ...solver.pipeline import Pipeline
-from ..quantities import Quantity
+from ..quantities.quantity import Quantity
 from .arithmetic import FORMULAS, NUMBERS, Arithmetic, dot, every
 
 _STEPS = 14

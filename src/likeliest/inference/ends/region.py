@@ -9,11 +9,11 @@ import numpy as np
 
 from ...errors import ModelError
 from ...fitting import Problem, Solutions, solve
-from ...fitting.edges import Limit, limits_of, way_back
+from ...fitting.boundaries.edges import Limit, limits_of, way_back
 from ...kernel import Floats
 from ...model import Model
 from ..estimates import positions
-from ..quantities import Quantity
+from ..quantities.quantity import Quantity
 from .interior import SIDES, interior_ends
 
 #: The quantity in a model, given the limits to which the parameters that it lacks have run.

@@ -18,7 +18,7 @@ from ...likelihood.function import FunctionLikelihood
 from ...solver import Rows
 from ...solver.pipeline import Pipeline
 from ...solver.rows import through_python
-from ..quantities import Quantity
+from ..quantities.quantity import Quantity
 
 
 class Spring(NamedTuple):

@@ -10,8 +10,8 @@ import numpy as np
 
 from ...fitting import Problem
 from ...kernel import Floats
-from ..angles import periods
-from ..quantities import Quantity
+from ..quantities.angles import periods
+from ..quantities.quantity import Quantity
 from .held import Point, farthest, hold, off_bounds, rival_starts, spreads
 from .newton import Course
 

@@ -1,0 +1,157 @@
+"""Maxima on a bound: the user's, a domain's closed end, or an end of the support at the data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache, partial
+
+import numpy as np
+
+from ...kernel import Floats
+from ...likelihood import Likelihood
+from ...model import Model
+from ...solver.native.layout import RAN_OFF
+from ..climbs import Climbs
+from ..problem import Problem
+from ..solutions import OK, Solutions, Verdict
+from .edges import Candidate, Solve
+
+
+@lru_cache(maxsize=256)
+def _closed_ends(model: Model) -> tuple[np.ndarray, np.ndarray]:
+    """By side and parameter: the bounds that a maximum may lie on, and those the data attain."""
+    support, parameters = model.family.support, model.parameters
+    ends = (support.includes_high, support.high), (support.includes_low, support.low)
+    attained = np.array([[shut and x.leaf is end for x in parameters] for shut, end in ends], bool)
+    return np.array(
+        [[x.closed[side] for x in parameters] for side in (0, 1)], bool
+    ) | attained, attained
+
+
+def at_the_data(problem: Problem) -> Solutions | None:
+    """The usual maximum of a family with attained ends, if the slope there bears it out."""
+    if not _usually_ends_at_the_data(problem.likelihood):
+        return None
+    model = problem.model
+    pattern = _closed_ends(model)[1] & (problem.lower[0] < problem.upper[0])
+    solutions = _pinned_at(problem, pattern)
+    if solutions is None and model.response.kind in ("right", "left"):
+        # Censored rows may push the end on their side beyond the data.
+        pattern[int(model.response.kind == "left")] = False
+        return _pinned_at(problem, pattern)
+    return solutions
+
+
+@lru_cache(maxsize=256)
+def _usually_ends_at_the_data(likelihood: Likelihood) -> bool:
+    model = likelihood.model
+    is_plain = not (model.bounds or model.covariates or likelihood.is_kinked)
+    return is_plain and model.distribution.single_peak and bool(_closed_ends(model)[1].any())
+
+
+def _pinned_at(problem: Problem, pattern: np.ndarray) -> Solutions | None:
+    outward = pattern[1] - 1.0 * pattern[0]
+    pinned, ends = outward != 0, np.where(pattern[0], problem.lower, problem.upper)
+    if not (count := np.count_nonzero(pinned) * problem.count):
+        return None
+    if np.count_nonzero(pinned & np.isfinite(ends)) < count:
+        return None
+    climbs = problem.with_starts().holding(pinned, ends).climb()
+    if np.count_nonzero(climbs.found) < problem.count:
+        return None
+    if np.count_nonzero(np.sign(problem.jets(climbs.theta)[1]) * outward > 0) < count:
+        return None
+    solutions = Solutions.of(problem, climbs)
+    solutions.verdicts[:] = _verdict(problem.model, pattern, ends[0], OK)
+    return solutions
+
+
+def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
+    """Pin the parameters that a climb has driven against a bound."""
+    if not np.count_nonzero(_closed_ends(problem.model)[0]) and not _is_tamed(problem):
+        return
+    if not np.count_nonzero(climbs.stray_loglik > -np.inf):
+        return
+    problem, width = problem.with_starts(), problem.likelihood.width
+    ends = np.stack([problem.lower, problem.upper], axis=1)
+    pressed = _pressed(problem, climbs, ends).reshape(problem.count, -1)
+    if _is_tamed(problem):  # a threshold is no part of the support
+        position = problem.model.positions[problem.model.family.support.low]
+        ends[:, 1, position] = np.nextafter(ends[:, 1, position], -np.inf)
+    patterns, which = np.unique(pressed, axis=0, return_inverse=True)
+    for k, pattern in enumerate(patterns.reshape(-1, 2, width)):
+        if not pattern.any():
+            continue
+        samples, pinned = np.flatnonzero(which.ravel() == k), pattern[0] | pattern[1]
+        at_bound = np.where(pattern[0], ends[samples, 0], ends[samples, 1])
+        part = problem.select(samples).holding(pinned, at_bound)
+        part.starts[:, 0] = climbs.stray[samples]
+        solutions = solve(part)
+        for verdict, own in solutions.by_verdict().items():
+            solutions.verdicts[own] = _verdict(problem.model, pattern, at_bound[own[0]], verdict)
+        inside = partial(_just_inside, solutions.theta, problem.starts[samples, 0], pinned)
+        yield Candidate(samples, solutions, inside, np.zeros_like(pinned))
+
+
+def _is_tamed(problem: Problem) -> bool:
+    """Whether a threshold's shape is held, which may leave the likelihood bounded at the data."""
+    return _has_threshold(problem.model) and bool((problem.lower[0] == problem.upper[0]).any())
+
+
+@lru_cache(maxsize=256)
+def _has_threshold(model: Model) -> bool:
+    support = model.family.support
+    return support.low in model.positions and not support.includes_low
+
+
+def _pressed(problem: Problem, climbs: Climbs, ends: Floats) -> np.ndarray:
+    """By sample, side and parameter: whether the stray has all but reached that bound."""
+    closed, attained = _closed_ends(problem.model)
+    with np.errstate(invalid="ignore"):
+        room = abs(problem.starts[:, :1] - ends)
+        near = abs(climbs.stray[:, None] - ends) <= np.maximum(1e-3 * room, 1e-13 * abs(ends))
+    # Under truncation, the likelihood can be flat until an end is close to the data.
+    near |= attained & ~near.any(axis=(1, 2), keepdims=True)
+    if _is_tamed(problem):
+        closed = np.tile(closed, (problem.count, 1, 1))
+        closed[:, 1, problem.model.positions[problem.model.family.support.low]] = (
+            climbs.stray_ending == RAN_OFF
+        )
+    has_stray = (climbs.stray_loglik > -np.inf)[:, None, None]
+    return near & closed & has_stray & np.isfinite(ends) & (ends[:, :1] < ends[:, 1:])
+
+
+def _just_inside(theta: Floats, start: Floats, pinned: np.ndarray, chosen: np.ndarray) -> Floats:
+    return np.where(pinned, theta + 1e-3 * (start - theta), theta)[chosen, None]
+
+
+def _verdict(model: Model, pattern: np.ndarray, values: Floats, inner: Verdict) -> Verdict:
+    pins = tuple(
+        (side, position, value == (parameter.low, parameter.high)[side])
+        for side, flags in enumerate(pattern.tolist())
+        for position, (parameter, value) in enumerate(zip(model.parameters, values, strict=True))
+        if flags[position]
+    )
+    return _worded(model, pins, inner)
+
+
+@lru_cache(maxsize=1024)
+def _worded(model: Model, pins: tuple[tuple[int, int, bool], ...], inner: Verdict) -> Verdict:
+    """A pin is a side, a parameter's position, and whether that is its own bound or the data's."""
+    on_bounds, sentences, names = [], [], []
+    for side, position, is_own in pins:
+        parameter = model.parameters[position]
+        names.append(parameter.name)
+        if is_own:
+            on_bounds.append(f"`{parameter.name}` = {(parameter.low, parameter.high)[side]:g}")
+        else:
+            extreme = ("largest", "smallest")[side]
+            sentences.append(f"`{parameter.name}` is the {extreme} value of the data.")
+    if on_bounds:
+        simpler = f"the simpler model with {' and '.join(on_bounds)}"
+        sentences.insert(0, f"The likelihood is highest on a bound, so this is {simpler}.")
+    return replace(
+        inner,
+        status="boundary" if on_bounds else inner.status,
+        remarks=" ".join([*sentences, inner.remarks]).strip(),
+        pinned=(*inner.pinned, *names),
+    )

@@ -1,0 +1,1 @@
+"""Among values that give the same distribution, the one to report."""

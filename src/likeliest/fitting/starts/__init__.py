@@ -1,0 +1,1 @@
+"""Where climbs begin, when one start from the family may not do."""

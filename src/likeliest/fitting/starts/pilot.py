@@ -1,0 +1,41 @@
+"""A part of a long sample, on which most of the search is done."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ...model.wrappers import Mixture
+from ..problem import Problem
+
+
+def pilot_of(problem: Problem) -> Problem:
+    return problem.alone(0, rows=_pilot_rows(problem))
+
+
+def extremes_kept(problem: Problem) -> int:
+    """How many of the lowest and of the highest values a pilot needs.
+
+    A support that moves must hold them all, and a few far values may be a component.
+    """
+    return 8 if isinstance(problem.model.family, Mixture) else int(problem.model.has_moving_support)
+
+
+@lru_cache(maxsize=2)
+def _spread(size: int, count: int) -> np.ndarray:
+    steps = np.arange(count, dtype=float)
+    jitter = steps * 0.6180339887498949
+    return ((steps + jitter - np.floor(jitter)) * (size / count)).astype(np.int64)
+
+
+def _pilot_rows(problem: Problem) -> np.ndarray:
+    """Rows spread evenly but in no regular pattern, and the extremes."""
+    size = problem.rows.length
+    rows = _spread(size, max(size // 16, 600, 50 * problem.likelihood.width))
+    if not (extremes := extremes_kept(problem)):
+        return rows
+    first, last = problem.rows.spans[0]
+    x = problem.values.column(problem.model.response.typical)[first:last]
+    if extremes == 1:
+        return np.concatenate([rows, [x.argmin(), x.argmax()]])
+    order = np.argpartition(x, [extremes, -extremes])
+    return np.union1d(rows, [order[:extremes], order[-extremes:]])

@@ -1,0 +1,1 @@
+"""What is tried when no maximum is verified, and what the user is told if that fails too."""

@@ -1,0 +1,1 @@
+"""Expectations under a model: its information, and the bias of its estimates."""

@@ -1,0 +1,1 @@
+"""Functions of the parameters, from their text to kernels for their derivatives."""

@@ -1,0 +1,1 @@
+"""Intervals that are calibrated by refitting simulated samples."""
