@@ -95,6 +95,14 @@ def test_every_kind_of_source(columns, parquet, tmp_path, assert_same):
         assert_same(lk.fit(FACTOR, source), expected)
 
 
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("labels", [["b", "a", None], [10, 2, None], [True, False, None]])
+def test_labels_with_gaps_mean_the_same_in_every_pass(columns, tmp_path, assert_same, kind, labels):
+    frame = frame_of(columns).with_columns(site=pl.Series(labels * 6667))
+    getattr(frame, f"write_{kind}")(path := tmp_path / f"rows.{kind}")
+    assert_same(*(lk.fit(FACTOR, x, missing="drop") for x in (path, frame)))
+
+
 def test_passes_are_few_and_read_only_the_columns_used(parquet, passes):
     lk.fit("life ~ gamma", parquet).ci("shape")
     assert passes == [["life"]]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .cells import array_of, holds_numbers, may_be_rounded
+from .cells import Levels, array_of, holds_numbers, may_be_rounded, to_levels
 
 
 class LazyColumn(ABC):
@@ -20,6 +20,9 @@ class LazyColumn(ABC):
     def keys(self) -> np.ndarray:
         """The cells, to be read as labels: long serial numbers must not merge by rounding."""
         return self.values
+
+    def levels(self) -> Levels:
+        return to_levels(self.keys)
 
     def is_numeric(self) -> bool:
         return holds_numbers(self.values)
@@ -35,6 +38,10 @@ def values_of(column: Column) -> np.ndarray:
 
 def keys_of(column: Column) -> np.ndarray:
     return column if isinstance(column, np.ndarray) else column.keys
+
+
+def levels_of(column: Column) -> Levels:
+    return to_levels(column) if isinstance(column, np.ndarray) else column.levels()
 
 
 def is_numeric(column: Column) -> bool:
@@ -54,6 +61,21 @@ class Listed(LazyColumn):
     @cached_property
     def keys(self) -> np.ndarray:
         return np.array(self._cells, object) if may_be_rounded(self.values) else self.values
+
+
+class Coded(LazyColumn):
+    """A few cells, and which of them each row has. Only a missing cell may go unused."""
+
+    def __init__(self, cells: np.ndarray, codes: np.ndarray) -> None:
+        self._cells, self._codes = cells, codes
+
+    @cached_property
+    def values(self) -> np.ndarray:
+        return self._cells[self._codes]
+
+    def levels(self) -> Levels:
+        labels, codes = to_levels(self._cells)
+        return labels, codes[self._codes]
 
 
 class Rearranged(LazyColumn):

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError
-from .cells import array_of, may_be_rounded
-from .columns import LazyColumn
+from .cells import Levels, array_of, may_be_rounded
+from .columns import Coded, LazyColumn
 
 
 def is_a(data: object, library: str, kind: str) -> bool:
@@ -73,9 +73,16 @@ class SeriesColumn(LazyColumn):
             return series.to_numpy()
         if is_a(dtype, "polars", "Boolean") and not series.has_nulls():
             return series.to_numpy()
-        if is_a(dtype, "polars", "String") or is_a(dtype, "polars", "Categorical"):
-            return shared_strings(series)
-        return _to_array(series)
+        return _to_array(series) if self._coded is None else self._coded.values
+
+    @cached_property
+    def _coded(self) -> Coded | None:
+        dtype = getattr(series := self._series(), "dtype", None)
+        is_text = is_a(dtype, "polars", "String") or is_a(dtype, "polars", "Categorical")
+        return coded_strings(series) if is_text else None
+
+    def levels(self) -> Levels:
+        return super().levels() if self._coded is None else self._coded.levels()
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -92,14 +99,14 @@ class FrameColumn(SeriesColumn):
         return self._source[self._label]
 
 
-def shared_strings(series: Any) -> np.ndarray:
-    """A Polars series of text as objects, with one string for each distinct value."""
+def coded_strings(series: Any) -> Coded:
+    """A Polars series of text, with one string for each distinct value."""
     import polars as pl
 
     text = series.cast(pl.String)
     distinct = text.drop_nulls().unique()
     codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(len(distinct))
-    return np.array([*distinct.to_list(), None], object)[codes.to_numpy()]
+    return Coded(np.array([*distinct.to_list(), None], object), codes.to_numpy())
 
 
 def _wrap(series: Any) -> Any:

@@ -7,11 +7,11 @@ import weakref
 from collections.abc import Iterator
 from threading import Lock
 
-from .partitions import Arrays
+from .table import Table
 
 
 class Spill:
-    """Blocks of arrays. The file has no name, so nothing else writes it, and none is left over."""
+    """Tables. The file has no name, so nothing else writes it, and none is left over."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -20,17 +20,17 @@ class Spill:
         self._starts: list[int] = []
         self._lock = Lock()
 
-    def append(self, block: Arrays) -> None:
-        """Raises OSError rather than take more than half of the disk's free space."""
-        self._starts.append(start := self._file.tell())
-        if start + sum(each.nbytes for each in block.values()) > self._most_bytes:
-            raise OSError("no room")
-        pickle.dump(block, self._file, protocol=5)
+    def append(self, table: Table) -> None:
+        """Raises OSError once it has taken half of the disk's free space."""
+        self._starts.append(self._file.tell())
+        pickle.dump(table, self._file, protocol=5)
         self._file.flush()
+        if self._file.tell() > self._most_bytes:
+            raise OSError("no room")
 
-    def __iter__(self) -> Iterator[Arrays]:
+    def __iter__(self) -> Iterator[Table]:
         for start in self._starts:
             with self._lock:
                 self._file.seek(start)
-                block = pickle.load(self._file)
-            yield block
+                table = pickle.load(self._file)
+            yield table

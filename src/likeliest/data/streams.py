@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 
 from ..errors import DataError
 from .files import NOT_TEXT, PARQUET, read, reading
-from .partitions import CHANGED, Partitions, Result, following, is_small, table_of
+from .partitions import CHANGED, Partitions, Result, following, is_small
 from .sources import as_table
 from .table import Table
 
@@ -114,7 +114,7 @@ class Stream(Partitions):
             return self._pass(work, self._tables(names), items)
         if (spill := _spills.get(self)) is not None:
             with suppress(DataError):  # the file itself can name the line at fault
-                return self._pass(work, (table_of(x, self.head.bare) for x in spill), items)
+                return self._pass(work, spill, items)
         return self._pass(work, self._spilling(names), items)
 
     def _pass(
@@ -144,7 +144,7 @@ class Stream(Partitions):
             spill = Spill()
             for table in tables:
                 yield table
-                spill.append(table.arrays(names, self._labelled))
+                spill.append(table.compact(names, self._labelled))
             _spills[self] = spill
         except OSError:
             self._spilled = spill = None

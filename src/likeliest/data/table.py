@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import DataError, suggest
-from .cells import BadCell, Levels, fold_label, holds_complex, to_levels, to_numbers
-from .columns import Column, Taken, is_numeric, keys_of, values_of, whole_of
+from .cells import BadCell, Levels, fold_label, holds_complex, to_numbers
+from .columns import Coded, Column, Taken, is_numeric, keys_of, levels_of, values_of, whole_of
 from .shapes import as_column
 
 BARE_NAME = "x"
@@ -85,14 +85,14 @@ class Table:
         """The labels of the distinct values, sorted, and each row's code (-1 if missing)."""
         if name not in self._levels:
             try:
-                self._levels[name] = to_levels(keys_of(self._column(name)))
+                self._levels[name] = levels_of(self._column(name))
             except BadCell as cell:
                 raise self._refusal(name, cell, "a label") from None
         return self._levels[name]
 
     def label_counts(self, name: str) -> dict[str, int]:
         """How often each label occurs in the whole data, of which this table may be a part."""
-        labels, codes = to_levels(keys_of(whole_of(self._column(name))))
+        labels, codes = levels_of(whole_of(self._column(name)))
         return dict(zip(labels, np.bincount(codes[codes >= 0]).tolist(), strict=True))
 
     def expect(self, name: str, label: str) -> None:
@@ -140,6 +140,17 @@ class Table:
     def arrays(self, names: Iterable[str], labelled: Collection[str]) -> dict[str, np.ndarray]:
         """Columns as plain arrays, of which those that are `labelled` are to be read as labels."""
         return {x: (keys_of if x in labelled else values_of)(self._column(x)) for x in names}
+
+    def compact(self, names: Iterable[str], labelled: Collection[str]) -> "Table":
+        """Just these columns, in a form that is quick to pickle and to read again."""
+        columns: dict[str, Column] = {**self.arrays(names, labelled)}
+        for name in labelled:
+            codes = self.levels(name)[1]
+            # A row of each label, and last a missing one, if any.
+            rows = np.full(codes.max(initial=-1) + 2, -1)
+            rows[codes] = np.arange(self.rows)
+            columns[name] = Coded(keys_of(columns[name])[rows[rows >= 0]], codes.astype(np.int32))
+        return Table(columns, self.rows, self.bare)
 
     def placed(self, place: Callable[[int], str]) -> "Table":
         """The same rows, which the user will find elsewhere."""

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 
 from ...errors import DataError
-from ..cells import quote
+from ..cells import Levels, quote
 from ..columns import LazyColumn
-from ..frames import shared_strings
+from ..frames import coded_strings
 from .spelling import COMPLEX, FLAGS, GROUPING_SPACES, MISSING, NUMBER, OTHER_MARK, SERIAL_NUMBER
 
 
@@ -97,18 +97,24 @@ class TextColumn(LazyColumn):
         if not stray.any():
             return numbers.to_numpy()
         cells = numbers.to_numpy().astype(object)
-        cells[stray.to_numpy()] = shared_strings(text.filter(stray))
+        cells[stray.to_numpy()] = coded_strings(text.filter(stray)).values
         for row in text.str.contains(COMPLEX).arg_true():
             cells[row] = complex(cells[row].replace(" ", "").replace("i", "j"))
         return cells
 
     @cached_property
-    def keys(self) -> np.ndarray:
+    def _is_text(self) -> bool:
+        """Whether its labels are its cells as they are written, and not numbers or flags."""
         text = self._text
         numeric = self._plain is not None or self._count_numbers() == text.count()
-        if self._is_flags or (numeric and not text.str.contains(SERIAL_NUMBER).any()):
-            return self.values
-        return shared_strings(text)
+        return not (self._is_flags or (numeric and not text.str.contains(SERIAL_NUMBER).any()))
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        return coded_strings(self._text).values if self._is_text else self.values
+
+    def levels(self) -> Levels:
+        return coded_strings(self._text).levels() if self._is_text else super().levels()
 
     def is_numeric(self) -> bool:
         if self._plain is not None:
