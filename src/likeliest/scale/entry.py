@@ -13,7 +13,6 @@ from ..fitting import Solution, fit_table, signals, solve_one
 from ..fitting.boundaries.jumps import change_points
 from ..fitting.entry import Numbers
 from ..fitting.request import Request, request_for
-from ..model import Values
 from . import tasks
 from .problem import Sample
 from .recipe import Recipe
@@ -52,8 +51,7 @@ def fit_partitions(
         raise DataError("The data is empty: every row has a missing value.")
 
     subsample = _subsample(recipe, scans, source.head.bare)
-    for match in recipe.matches:
-        Values(recipe.model, subsample).column(match)  # raises if no partition has the label
+    recipe.require_labels(subsample)
     surveys = None if recipe.factors else [each.survey for each in scans]
     recipe = recipe.with_levels_of(subsample)
     request = replace(request_for(recipe.model, start, fixed), dropped=sum(lengths) - kept)

@@ -14,7 +14,7 @@ from ..fitting.boundaries.edges import limits_of
 from ..fitting.entry import incomplete
 from ..kernel import Floats
 from ..likelihood import Likelihood, likelihood_of, wide_likelihood_of
-from ..model import Model, model_for
+from ..model import Model, Values, model_for
 from ..model.leaves import Matches, unshifted
 from ..model.matching import _bound, _columns, _with_levels
 
@@ -105,6 +105,12 @@ class Recipe:
         """One partition need not hold every label that the model names."""
         for each in self.matches:
             table.expect(each.column, each.label)
+
+    def require_labels(self, table: Table) -> None:
+        """But some partition must. `table` has a row for each label of them all."""
+        values = Values(self.with_levels_of(table).model, table)
+        for each in self.matches:
+            values.column(each)
 
     def usable(self, table: Table) -> tuple[Table, Floats | None, np.ndarray | None]:
         """A partition's rows to fit, their weights, and which they are if any were dropped."""

@@ -19,7 +19,6 @@ from ..fitting.entry import Numbers
 from ..fitting.request import request_for
 from ..kernel import Floats
 from ..likelihood import likelihood_of
-from ..model import Values
 from ..solver import Rows
 from .batches import Job, Solved
 from .cluster import DaskPartitions, columns_of, compute, is_dask_array, is_dask_frame
@@ -131,8 +130,7 @@ class Scattered:
         recipe, job = self._task.recipe, self._task.job
         labels = table_of(joined([each.labels for each in reports]), False)
         model = recipe.with_levels_of(labels).model
-        for match in recipe.matches:
-            Values(model, labels).column(match)  # raises if no partition has the label
+        recipe.require_labels(labels)
         dropped = sum(each.dropped for each in reports)
         request = replace(request_for(model, job.start, job.fixed), dropped=dropped)
         sizes = np.concatenate([each.sizes for each in reports])[self._order]
