@@ -1,10 +1,10 @@
-"""Jobs too large for the speed benchmark: long files, a cluster's traffic, and Ctrl-C.
+"""Jobs too large for the speed benchmark: long files and batches, a cluster's traffic, and Ctrl-C.
 
     python benchmarks/scale.py parquet [--rows 1e7 1e8 2e8] [--folder DIR]
-    python benchmarks/scale.py csv | cluster | interrupt
+    python benchmarks/scale.py csv | groups | spots | cluster | interrupt
 
-`parquet` needs 1.6 GB of disk, and deletes its files. Times are the clock's and the processor's,
-summed over threads, with warm kernels.
+`parquet` needs 5 GB of disk, and deletes its files. `groups` needs SurPyval and lifelines, and
+`spots` JAX. Times are the clock's and the processor's, summed over threads, with warm kernels.
 """
 
 import argparse
@@ -17,12 +17,15 @@ import time
 
 import numpy as np
 import polars as pl
+from speed import batches
 from speed.isolation import in_a_new_process, megabytes
 
 import likeliest as lk
 from likeliest.data.streams import Stream
 
 ROWS_IN_A_FILE = 10_000_000
+#: A loop over all 5,000 would take minutes.
+GROUPS_IN_A_LOOP = 250
 
 
 def timed(work):
@@ -71,6 +74,46 @@ def csv(options):
         in_a_new_process(fit_in_blocks, "weibull", path)
 
 
+def side_by_side(fitters, data, warm_up):
+    """Each fitter gives one number for each sample. The first is ours."""
+    answers = []
+    for name, fitter in fitters.items():
+        fitter(warm_up)
+        answer, clock, processor = timed(lambda fitter=fitter: np.asarray(fitter(data)))
+        answers.append(answer)
+        agreeing = np.mean(abs(answer - answers[0][: len(answer)]) < 1e-3)
+        print(
+            f"{name:24} {len(answer):7,} fits  {clock:7.3f} s  {processor:7.3f} s CPU"
+            f"  {len(answer) / processor:7,.0f} a CPU second  {agreeing:.2%} agree",
+            flush=True,
+        )
+
+
+def groups(_):
+    from lifelines import WeibullFitter
+    from surpyval import Weibull
+
+    def loop(shape):
+        return lambda table: [
+            shape(part["hours"].to_numpy(), part["failed"].to_numpy())
+            for part in table.sort("part").partition_by("part")[:GROUPS_IN_A_LOOP]
+        ]
+
+    fitters = {
+        "likeliest": lambda table: lk.fit_many(batches.CENSORED, table, by="part").params["shape"],
+        "SurPyval": loop(lambda hours, failed: Weibull.fit(hours, c=1 - failed).beta),
+        "lifelines": loop(lambda hours, failed: WeibullFitter().fit(hours, failed).rho_),
+    }
+    rng = np.random.default_rng(0)
+    side_by_side(fitters, batches.fleet(5000)(rng), batches.fleet(5)(rng))
+
+
+def spots(_):
+    race = batches.spots(100_000)
+    photons = race.draw(np.random.default_rng(0))
+    side_by_side({"likeliest": race.ours, **race.peers}, photons, photons)
+
+
 def cluster(options):
     """What travels for each partition, and what the scheduler costs."""
     import dask.dataframe as dd
@@ -114,7 +157,7 @@ def interrupt(_):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (parquet, csv, cluster, interrupt)}
+    jobs = {job.__name__: job for job in (parquet, csv, groups, spots, cluster, interrupt)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
