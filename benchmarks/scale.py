@@ -3,7 +3,7 @@
     python benchmarks/scale.py parquet [--rows 1e7 1e8 2e8] [--folder DIR]
     python benchmarks/scale.py csv | groups | spots | cluster | interrupt
 
-`parquet` needs 5 GB of disk, and deletes its files. `groups` needs SurPyval and lifelines, and
+`parquet` needs 1.6 GB of disk, and deletes its files. `groups` needs SurPyval and lifelines, and
 `spots` JAX. Times are the clock's and the processor's, summed over threads, with warm kernels.
 """
 

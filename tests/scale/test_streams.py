@@ -202,6 +202,12 @@ def test_a_file_is_parsed_once_and_only_the_last_one_is_kept(parquet, parsings):
     assert second.ci("c") == first.ci("c") == interval
 
 
+def test_very_long_parquet_is_decoded_in_each_pass(parquet, parsings, passes, monkeypatch):
+    monkeypatch.setattr(streams, "MOST_CELLS_SPILLED", 40_000)
+    lk.fit(REGRESSION, parquet)
+    assert len(parsings) == len(passes) > 1
+
+
 @pytest.mark.parametrize("free", [0, 200_000])
 def test_with_little_free_disk_each_pass_parses(parquet, parsings, passes, monkeypatch, free):
     expected = lk.fit(REGRESSION, parquet).params

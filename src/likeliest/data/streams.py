@@ -27,6 +27,8 @@ Name = str | os.PathLike[str]
 BLOCK_ROWS, BLOCK_BYTES = 1 << 20, 1 << 23
 #: A text file up to this size is read whole.
 MOST_TEXT_HELD = 1 << 27
+#: Beyond this, Parquet is decoded in each pass, since a spill might outgrow the disk's cache.
+MOST_CELLS_SPILLED = 1 << 27
 _HEAD_ROWS = 1000
 
 
@@ -167,7 +169,11 @@ class LazyStream(Stream):
     def __init__(self, frame: pl.LazyFrame, rows: int, title: str, files: Sequence[Path]) -> None:
         head = as_table(frame.head(_HEAD_ROWS).collect(engine="streaming"))
         super().__init__(head, -(-rows // BLOCK_ROWS), rows, files)
-        self._frame, self._title = frame, title
+        self._frame, self._title, self._length = frame, title, rows
+
+    def expect_passes(self, names: Sequence[str], labelled: Collection[str]) -> None:
+        if self._length * len(names) <= MOST_CELLS_SPILLED:
+            super().expect_passes(names, labelled)
 
     def _tables(self, names: Sequence[str]) -> Iterator[Table]:
         import polars as pl
