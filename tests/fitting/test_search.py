@@ -209,3 +209,14 @@ def test_a_component_stays_with_the_start_of_its_mean_when_the_widths_are_alike(
     model, data = "mixture(normal(m1, s1), normal(m2, s2))", np.r_[1.01 * x, 8 + x]
     fit = lk.fit(model, data, start={"m1": 0, "s1": 0.5, "m2": 8, "s2": 2})
     assert (fit.params["m1"], fit.params["m2"]) == pytest.approx((0, 8), abs=0.2)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_decay_to_a_level_needs_no_start(seed):
+    rng, t = np.random.default_rng(seed), np.linspace(0, 10, 60)
+    y = 3 * np.exp(-rng.choice([-0.2, 0.05, 0.7, 4]) * t) + 1 + rng.normal(0, 0.1, 60)
+    fit = lk.fit("y ~ normal(a*exp(-k*t) + c, sigma)", {"t": t, "y": y})
+    designs = (np.c_[np.exp(-k * t), np.ones(60)] for k in np.linspace(-1, 8, 4000))
+    least = min(np.linalg.lstsq(design, y)[1].item() for design in designs)
+    assert 60 * fit.params["sigma"] ** 2 == pytest.approx(least, rel=0.01)
+    assert 60 * fit.params["sigma"] ** 2 <= least

@@ -54,7 +54,8 @@ def _climb(problem: Problem) -> Climbs:
     if can_rule_out_rivals(problem):
         climbs = ascend(problem, problem.starts[:, :1])
         if len(samples := may_have_rivals(problem, climbs)):
-            climbs.absorb(ascend(problem.select(samples)), samples)
+            others = ascend(problem.select(samples), earlier=climbs.select(samples))
+            climbs.absorb(others, samples)
         return climbs
     if isinstance(family := problem.model.family, Mixture):
         return _search(problem, climb_mixture(problem, family), request.is_unknown)
@@ -86,7 +87,8 @@ def _from_the_users_start(problem: Problem) -> Climbs:
 
 def _search(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Climbs:
     for samples, starts, held in _further_rounds(problem, climbs, unknown):
-        climbs.absorb(ascend(_part(problem, samples), starts, held, steps=200), samples)
+        part, earlier = _part(problem, samples), climbs.select(samples)
+        climbs.absorb(ascend(part, starts, held, steps=200, earlier=earlier), samples)
     return climbs
 
 

@@ -161,10 +161,12 @@ class Problem:
     def climb(
         self, starts: Floats | None = None, held: np.ndarray | None = None,
         steps: int | None = None, pivot: float = 1e-11, rough: bool = False,
+        earlier: Climbs | None = None,
     ) -> Climbs:  # fmt: skip
         """Run the solver from each sample's starts, with the `held` parameters still at first.
 
-        A `rough` climb stops near the top, and proves nothing.
+        A `rough` climb stops near the top, and proves nothing. One that is heading for
+        an `earlier` maximum, or cannot catch up with it, stops early.
         """
         likelihood, briefs = self.likelihood, self.survey
         extras, width = len(likelihood.statistics), likelihood.width
@@ -177,7 +179,8 @@ class Problem:
             briefs = np.concatenate([briefs[:, : extras + 2 * width], starts], axis=1)
         flags = None if held is None else np.asarray(held, bool).tobytes()
         settings = _settings(likelihood, count, steps, pivot, rough, flags)
-        return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width), width)
+        known = earlier.table if earlier else None
+        return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width, known), width)
 
 
 @lru_cache(maxsize=512)

@@ -19,10 +19,11 @@ def ascend(
     held: np.ndarray | None = None,
     steps: int | None = None,
     rough: bool = False,
+    earlier: Climbs | None = None,
 ) -> Climbs:
     """Climb, on a smooth likelihood or a kinked one."""
     if not problem.likelihood.is_kinked:
-        return problem.climb(starts, held, steps, rough=rough)
+        return problem.climb(starts, held, steps, rough=rough, earlier=earlier)
     if is_at_the_median(problem):
         return _at_the_median(problem, starts)
     climbs = softened(problem, 0.3).climb(starts, held, steps)

@@ -64,9 +64,16 @@ class Rows:
         self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out)
         return out
 
-    def climb(self, kernel: Kernel, briefs: Floats, settings: Floats, width: int) -> Floats:
-        """Maximise the kernel on each sample. `native.layout` describes the arrays."""
-        results = np.zeros((self.count, ESTIMATES + 2 * width + width * (width + 1) // 2))
+    def climb(
+        self, kernel: Kernel, briefs: Floats, settings: Floats, width: int,
+        earlier: Floats | None = None,
+    ) -> Floats:  # fmt: skip
+        """Maximise the kernel on each sample. `native.layout` describes the arrays.
+
+        The results of `earlier` climbs stand unless these beat them.
+        """
+        size = ESTIMATES + 2 * width + width * (width + 1) // 2
+        results = np.zeros((self.count, size)) if earlier is None else earlier.copy()
 
         def solve(entry: int) -> None:
             loop, extra = batch_loops()[1], address(settings)

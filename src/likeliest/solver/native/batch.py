@@ -98,8 +98,9 @@ def climb_each(
     matrices = skip(vectors, 10 * width + 1 + statistics)
     for i in range(count):
         brief, result = skip(briefs, i * brief_stride), skip(results, i * result_stride)
-        result[LOGLIK] = result[STRAY_LOGLIK] = -math.inf
-        result[STRAY_ENDING] = INFEASIBLE
+        if result[STRAY_ENDING] == VERIFIED:  # a row of zeros, and not one of earlier climbs
+            result[LOGLIK] = result[STRAY_LOGLIK] = -math.inf
+            result[STRAY_ENDING] = INFEASIBLE
         if memory == 0 or memo == 0:
             continue
         wholes_at(memo)[1] = 0  # no kernel has filled it

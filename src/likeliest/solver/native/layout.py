@@ -5,7 +5,7 @@ VERIFIED = 0  # a strict local maximum
 RAN_OFF = 1  # the gain died away while the parameters kept moving
 FLAT = 2  # no gain is left, but the Hessian is not negative definite
 STALLED = 3  # the score promises a gain that no step delivers
-EXHAUSTED = 4  # out of steps
+EXHAUSTED = 4  # out of steps, or too slow to catch up with the best maximum in those left
 INFEASIBLE = 5  # no start had a finite log-likelihood
 MERGED = 6  # it was closing in on the maximum of an earlier start
 

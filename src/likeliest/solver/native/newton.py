@@ -186,8 +186,8 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
         return INFEASIBLE
     for a in range(size):
         c.scale[a] = 0.0
-    radius, was_newton, small, idle = math.inf, False, 0, 0
-    for _ in range(int(c.settings[STEP_LIMIT])):
+    radius, was_newton, small, idle, lagging = math.inf, False, 0, 0, 0
+    for steps_left in range(int(c.settings[STEP_LIMIT]), 0, -1):
         floor = _linearise(c, size)
         newton = cholesky(c.information, 0.0, c.settings[SMALLEST_PIVOT], c.factor, size)
         gain = math.inf
@@ -207,7 +207,7 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
         elif radius == math.inf:
             radius = max(1.0, math.sqrt(dot(c.score, c.score, size)))
 
-        noise = 1e-12 * abs(c.jet[0]) + math.sqrt(floor)
+        noise, rise = 1e-12 * abs(c.jet[0]) + math.sqrt(floor), 0.0
         for attempt in range(101):
             if attempt == 100:
                 return STALLED
@@ -234,10 +234,14 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
             if rise > 1e-4 * gain:
                 break
         idle = idle + 1 if gain < 1e-9 and not newton else 0
+        is_slow = 5 * steps_left * max(rise, gain) < c.best[LOGLIK] - c.jet[0]
+        lagging = lagging + 1 if is_slow else 0
         was_newton = newton
         _accept(c)
         if idle > 5:
             return FLAT
+        if lagging > 15:
+            break
     return EXHAUSTED
 
 
