@@ -45,7 +45,7 @@ def loggamma_near_two(f):
 
 #: name, what it stands for, function, interval, number of terms
 ELEMENTARY = [
-    ("EXPONENTIAL", "(exp(r) - 1 - r)/r², for |r| to log(2)/2", exponential, (-0.3466, 0.3467), 11),
+    ("EXPONENTIAL", "(exp(r) - 1 - r)/r², for |r| to log(2)/2", exponential, (-0.3466, 0.3467), 10),
     ("LOGARITHM", "2(atanh(s)/s - 1)/s² in s², for |s| to 3 - √8", logarithm, (0, 0.02944), 7),
 ]
 SPECIAL = [

@@ -77,19 +77,16 @@ def guess_gumbel(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
 
 
 def guess_weibull(x: Expr, sample: Sample) -> tuple[Expr, Expr]:
-    """A shape and a scale from the variance or, where a long tail makes it noisy, from log x.
-
-    The polynomials invert the moments to about 2%. No logarithm is needed by row, only their sum.
-    """
+    """A shape and a scale from the means of log x, x and x², which need no logarithm by row."""
     mean = sample.mean(x)
     gap, square = log(mean) - sample.mean(log(x)), sample.mean((sample.relative(x) - 1) ** 2)
-    narrow = polynomial(sqrt(log1p(square)), [0, 0.78, 0.444, 0.074])
-    wide = polynomial(sqrt(gap), [0, 1.103, 0.268])
-    log_gamma = narrow * (narrow - 1) * polynomial(narrow, [EULER, -0.222, 0.068])
-    width, shift = (
-        where(narrow < 0.85, narrow, wide),
-        where(narrow < 0.85, -log_gamma, EULER * wide - gap),
-    )
+    # Two estimates of 1/shape, each by a rough inverse of its moment, and their best blend.
+    narrow = polynomial(sqrt(log1p(square)), [0, 0.7797, 0.4443, 0.0872, -0.0155])
+    wide = 1.10266 * sqrt(gap) + 0.2962 * gap / (1 + 0.07 * sqrt(gap))
+    blend = narrow + (1.05 - 0.38 / wide) * (wide - narrow)
+    width = where((narrow > 1e-3) & (blend > narrow / 2), blend, narrow)
+    log_gamma = width * (width - 1) * polynomial(width, [EULER, -0.222, 0.068])
+    shift = where(width < 1.4, -log_gamma, EULER * width - gap)
     reach = log(sample.maximum(x) / mean) - shift
     return 1 / maximum(width, reach / 7.5), mean * exp(shift)
 

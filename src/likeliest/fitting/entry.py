@@ -62,8 +62,7 @@ def problem_for(
     weights: Any, missing: str,
 ) -> Problem:  # fmt: skip
     """`offsets` divide the table into samples. `weights` is a column's name or its values."""
-    if missing not in ("error", "drop"):
-        raise Error(f'`missing` is "error" or "drop", not {missing!r}.')
+    check_missing(missing)
     weights_column = weights if isinstance(weights, str) else None
     model = model_for(text, table, weights_column)
     frequencies = None if weights is None else _frequencies(table, weights)
@@ -84,6 +83,11 @@ def problem_for(
         request = replace(request, dropped=dropped, weights_name=name)
     spans = None if offsets is None else np.stack([offsets[:-1], offsets[1:]], axis=1)
     return pose(likelihood_of(model, weights is not None), request, table, frequencies, spans)
+
+
+def check_missing(missing: str) -> None:
+    if missing not in ("error", "drop"):
+        raise Error(f'`missing` is "error" or "drop", not {missing!r}.')
 
 
 def _frequencies(table: Table, weights: Any) -> Floats:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..data import Table
 from ..data.partitions import Arrays
-from ..errors import DataError, Error, suggest
+from ..errors import DataError, suggest
 from ..fitting.boundaries.edges import limits_of
-from ..fitting.entry import incomplete
+from ..fitting.entry import check_missing, incomplete
 from ..kernel import Floats
 from ..likelihood import Likelihood, likelihood_of, wide_likelihood_of
 from ..model import Model, Values, model_for
@@ -53,8 +53,7 @@ class Recipe:
     @classmethod
     def of(cls, text: str, head: Table, weights: object, missing: str) -> Recipe:
         """Without the levels of factors, which only a pass over the data can find."""
-        if missing not in ("error", "drop"):
-            raise Error(f'`missing` is "error" or "drop", not {missing!r}.')
+        check_missing(missing)
         if not isinstance(weights, str | None):
             raise DataError("For data that is read in partitions, `weights` names a column.")
         name = None if weights is None else head.resolve(weights)
