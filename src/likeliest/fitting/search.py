@@ -94,8 +94,8 @@ def _choices(likelihood: Likelihood) -> list[Callable[[Solutions], None]]:
     applies = {
         wrap_angles: any(each.period for each in model.parameters),
         order_components: isinstance(model.family, Mixture),
-        order_terms: likelihood.is_curved,
         signals.settle: likelihood.is_curved,
+        order_terms: likelihood.is_curved,
     }
     return [choose for choose, wanted in applies.items() if wanted]
 

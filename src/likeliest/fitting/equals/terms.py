@@ -1,60 +1,121 @@
-"""The order of a curve's like terms, such as two decays or two peaks, which can be exchanged."""
+"""The order of a curve's like terms, such as two decays, peaks or tones, which can be exchanged."""
 
+from collections import Counter
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
-from ...expression import Expr, substitute, symbol, terms, walk
+from ...expression import Expr, derivative, substitute, symbol, terms, walk
 from ...likelihood.chain import inner_formulas
 from ...model import Model
+from .. import signals
+from ..signals.anatomy import Signal, signal_in
+from ..signals.components import Tone
+from ..signals.formulas import probe
+from ..signals.twins import are_as_likely
 from ..solutions import OK, Solutions
 from .canonical import transform
 
 
+@dataclass(frozen=True)
+class _Group:
+    #: By term and role: the positions of each term's own parameters.
+    places: np.ndarray
+    #: For tones and pulses, the role of the frequency or location, and -1 if that is a period.
+    #: These may be spelled differently, so only the likelihood can tell that they are alike.
+    key: int | None = None
+    direction: float = 1.0
+
+
 def order_terms(solutions: Solutions) -> None:
-    """A climb may pass one term over another. Each goes back to the start that it is nearest."""
-    problem, request = solutions.problem, solutions.problem.request
-    for group in _like_terms(problem.model):
-        group = group[~request.is_fixed[group].any(axis=1)]
-        telling = group[:, problem.likelihood.nonlinear[group].any(axis=0)]
-        apart = np.nan_to_num(_differences(request.values[telling]))
-        for _ in range(len(group) ** 2 if np.count_nonzero(apart) else 0):
-            crossed = _agreement(solutions, telling, apart) < 0
-            if not np.count_nonzero(crossed):
-                break
-            first, second = np.argwhere(crossed.any(axis=0))[0]
-            order = np.arange(problem.likelihood.width)
-            order[group[[first, second]]] = group[[second, first]]
-            samples = np.flatnonzero(crossed[:, first, second] & (solutions.verdicts == OK))
-            transform(solutions, samples, np.eye(len(order))[order])
+    """Each goes to the start that it is nearest, or else by rising frequency or location."""
+    problem = solutions.problem
+    for group in _groups(problem.model, signal_in(problem)):
+        if _order(solutions, group):
+            signals.settle(solutions)  # signs and phases follow the starts of their new names
 
 
-def _differences(values: np.ndarray) -> np.ndarray:
-    """Between each two terms, for values by term and parameter."""
-    return values[..., :, None, :] - values[..., None, :, :]
+def _order(solutions: Solutions, group: _Group) -> bool:
+    """Exchange pairs until none is crossed, and say whether any moved."""
+    count, has_moved = len(group.places), False
+    is_open = (solutions.verdicts == OK)[:, None, None].repeat(count, 1).repeat(count, 2)
+    for _ in range(count**3):
+        crossed = _crossed(solutions, group) & is_open
+        if not np.count_nonzero(crossed):
+            break
+        first, second = np.argwhere(crossed.any(axis=0))[0]
+        order = np.arange(solutions.theta.shape[1])
+        order[group.places[[first, second]]] = group.places[[second, first]]
+        samples = np.flatnonzero(crossed[:, first, second])
+        part, theta = solutions.problem.select(samples), solutions.theta[samples]
+        allowed = ((part.lower <= theta[:, order]) & (theta[:, order] <= part.upper)).all(axis=1)
+        if group.key is not None:
+            allowed &= are_as_likely(part, theta, theta[:, order])
+        transform(solutions, samples[allowed], np.eye(len(order))[order])
+        is_open[samples[~allowed], first, second] = False
+        has_moved |= bool(allowed.any())
+    return has_moved
 
 
-def _agreement(solutions: Solutions, places: np.ndarray, apart: np.ndarray) -> np.ndarray:
-    """By sample and pair of terms. The parameters that tell the two apart best count most."""
-    variances = solutions.triangle[:, places * (places + 3) // 2]
-    with np.errstate(all="ignore"):
-        weights = 1 / (variances[:, :, None] + variances[:, None])
-        return (apart * _differences(solutions.theta[:, places]) * weights).sum(axis=-1)
+@np.errstate(all="ignore")
+def _crossed(solutions: Solutions, group: _Group) -> np.ndarray:
+    """By sample, term and later term: whether the two should change places."""
+    problem, places = solutions.problem, group.places
+    is_told = problem.request.has_start[places] & problem.likelihood.nonlinear[places]
+    roles = is_told.any(axis=0)
+    if group.key is not None and roles[group.key]:
+        roles = np.arange(len(roles)) == group.key
+    telling = places[:, roles]
+    starts = np.where(is_told[:, roles], problem.request.values[telling], np.nan)
+    misses = np.fmax((solutions.theta[:, None, telling] - starts[:, None]) ** 2, 0)
+    changes = misses - misses.diagonal(0, 1, 2).swapaxes(1, 2)[:, :, None]
+    # In standard errors, so that what tells the two apart best counts most.
+    variances = solutions.triangle[:, telling * (telling + 3) // 2]
+    losses = (changes + changes.swapaxes(1, 2)) / (variances[:, :, None] + variances[:, None])
+    loss = losses.sum(axis=-1)
+    if group.key is not None:
+        ranks = group.direction * solutions.theta[:, places[:, group.key]]
+        loss = np.where(loss == 0, ranks[:, None] - ranks[:, :, None], loss)
+    return np.triu(loss < 0, 1)
 
 
 @lru_cache(maxsize=256)
-def _like_terms(model: Model) -> list[np.ndarray]:
-    """For each set of terms that differ only in their own parameters: the positions of those."""
+def _groups(model: Model, signal: Signal | None) -> list[_Group]:
+    components = _like_components(signal) if signal else []
+    taken = [k for group in components for k in group.places.flat]
+    return components + [x for x in _like_terms(model) if not np.isin(x.places, taken).all()]
+
+
+def _like_components(signal: Signal) -> list[_Group]:
+    """Tones, or pulses, with as many parameters of their own."""
+    uses = Counter(k for each in signal.components for k in each.positions)
+    groups: dict[tuple[type, int, int, float], list[list[int]]] = {}
+    for each in signal.components:
+        own = [k for k in each.positions if uses[k] == 1]
+        if signal.sought[own].any():
+            key, direction = int(signal.sought[own].argmax()), 1.0
+            if isinstance(each, Tone):
+                slope = derivative(each.rate, signal.model.parameters[own[key]].leaf)
+                direction = -1.0 if probe(slope * each.rate) < 0 else 1.0
+            groups.setdefault((type(each), len(own), key, direction), []).append(own)
+    return [
+        _Group(places[places[:, key].argsort()], key, direction)
+        for (*_, key, direction), group in groups.items()
+        if len(places := np.array(group)) > 1
+    ]
+
+
+def _like_terms(model: Model) -> list[_Group]:
+    """Terms that differ only in their own parameters."""
     groups: dict[object, list[list[int]]] = {}
     for formula in () if model.factors else inner_formulas(model, list(model.positions)):
         for term in terms(formula):
             if own := _own_parameters(model, term):
                 roles = {leaf: symbol(("role", k)) for k, leaf in enumerate(own)}
-                places = [model.positions[leaf] for leaf in own]
-                limits = tuple((model.parameters[k].low, model.parameters[k].high) for k in places)
-                key = formula, substitute([term], roles)[0], limits
-                groups.setdefault(key, []).append(places)
-    return [np.array(group) for group in groups.values() if len(group) > 1]
+                key = formula, substitute([term], roles)[0]
+                groups.setdefault(key, []).append([model.positions[leaf] for leaf in own])
+    return [_Group(np.array(group)) for group in groups.values() if len(group) > 1]
 
 
 def _own_parameters(model: Model, term: Expr) -> list[Expr]:

@@ -103,7 +103,11 @@ def settle(solutions: Solutions) -> None:
     problem = solutions.problem
     if not problem.likelihood.is_curved or is_as_reported(problem, solutions.theta):
         return
-    if signal := signal_in(problem):
+    if (signal := signal_in(problem)) is None:
+        return
+    # A pulse has a twin only in the sign of its width.
+    is_negative = np.fmin(solutions.theta, problem.request.values) < 0
+    if signal.tones or np.count_nonzero(is_negative & signal.is_width):
         with np.errstate(all="ignore"):
             for samples, records in grouped(problem, signal):
                 Twins(solutions, samples, records).settle()

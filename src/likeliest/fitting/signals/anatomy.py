@@ -62,6 +62,10 @@ class Signal:
         return self.flags([*leaves, *(tone.frequency for tone in self.tones)])
 
     @cached_property
+    def is_width(self) -> np.ndarray:
+        return self.flags([knob.leaf for each in self.components for knob in each.widths])
+
+    @cached_property
     def covered(self) -> np.ndarray:
         """For each parameter, whether the scan tries all that it can do to a tone's angle."""
         rates = (x for tone in self.tones if tone.frequency is not None for x in tone.rate.inputs)

@@ -1,7 +1,6 @@
-"""Among equal maxima, the one to report: aliases, twins in sign or phase, exchanged components."""
+"""Among equal maxima, the one to report: aliases, and twins in sign or phase."""
 
 from functools import cached_property
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike
 from ...expression import Expr, derivative
 from ...kernel import Floats
 from ..climbs import margin, packed, unpacked
+from ..problem import Problem
 from ..smoothing import ascend
 from ..solutions import OK, Solutions
 from .components import Component, Line, Pulse, Tone
@@ -53,6 +53,13 @@ def _middle_of_turn(start: ArrayLike, half: ArrayLike, low: Floats, high: Floats
     return np.clip(start, low + half, high - half)
 
 
+def are_as_likely(problem: Problem, theta: Floats, other: Floats) -> np.ndarray:
+    """For each sample, whether two points differ in likelihood by no more than rounding."""
+    (before, _, hessian), after = problem.jets(theta), problem.jets(other)[0]
+    rounding = 1e-14 * (abs(theta) * np.sqrt(abs(hessian.diagonal(0, 1, 2)))).sum(axis=1)
+    return abs(after - before) <= margin(before) + rounding
+
+
 class Twins:
     """Moves the solutions of some samples, where the likelihood confirms that nothing changes."""
 
@@ -69,17 +76,10 @@ class Twins:
         return self.solutions.theta.take(self.samples, axis=0)
 
     def settle(self) -> None:
-        components = self.records.signal.components
-        for component in components:
+        for component in self.records.signal.components:
             self._choose_signs(component)
             if isinstance(component, Tone):
                 self._choose_alias(component)
-        pairs = [(a, b) for a, b in combinations(components, 2) if type(a) is type(b)]
-        for _ in components[1:]:
-            if not sum(self._exchange(*pair) for pair in pairs):
-                break
-            for tone in self.records.signal.tones:
-                self._choose_alias(tone)
 
     def _outside(self, theta: Floats) -> np.ndarray:
         """How many bounds each point breaks."""
@@ -92,10 +92,8 @@ class Twins:
         wanted &= np.isfinite(theta).all(axis=1)
         wanted &= [each.limit is None for each in solutions.verdicts[self.samples]]
         if wanted.any():
-            part, old = self.problem.select(wanted), self.theta[wanted]
-            (before, _, hessian), after = part.jets(old), part.jets(theta[wanted])[0]
-            rounding = 1e-14 * (abs(old) * np.sqrt(abs(hessian.diagonal(0, 1, 2)))).sum(axis=1)
-            wanted[wanted] = abs(after - before) <= margin(before) + rounding
+            part = self.problem.select(wanted)
+            wanted[wanted] = are_as_likely(part, self.theta[wanted], theta[wanted])
             samples, width = self.samples[wanted], theta.shape[1]
             matrix = np.broadcast_to(jacobian, (len(theta), width, width))[wanted]
             covariance = (
@@ -130,30 +128,6 @@ class Twins:
         same &= solutions.verdicts[samples] == OK
         solutions.theta[samples[same]] = climbs.theta[same]
         solutions.triangle[samples[same]] = climbs.covariance[same]
-
-    def _exchange(self, first: Component, second: Component) -> bool:
-        """Put two components in the order of their starts, else of frequency or location."""
-        own = [k for k in first.positions if k not in second.positions]
-        other = [k for k in second.positions if k not in first.positions]
-        sought = [k for k in own if self.records.signal.sought[k]]
-        if len(own) != len(other) or not sought:
-            return False
-        theta, order = self.theta, np.arange(len(self.starts))
-        order[own + other] = other + own
-        key = [sought[0], order[sought[0]]]
-        misses = [
-            np.nansum((x - self.starts)[:, key] ** 2, axis=1) for x in (theta, theta[:, order])
-        ]
-        ranks = theta[:, key]
-        if isinstance(first, Tone) and isinstance(second, Tone):
-            # Periods fall as frequencies rise.
-            slope = derivative(first.rate, self.model.parameters[key[0]].leaf)
-            ranks = ranks * np.sign(
-                function(self.model, (slope * first.rate,))(theta) * ranks[:, :1]
-            )
-        is_reversed = (ranks[:, 0] > ranks[:, 1]) == (key[0] < key[1])
-        wanted = np.where(misses[0] == misses[1], is_reversed, misses[1] < misses[0])
-        return bool(self._move(wanted, theta[:, order], np.eye(len(order))[order]).any())
 
     def _choose_alias(self, tone: Tone) -> None:
         records, theta = self.records, self.theta
