@@ -414,3 +414,45 @@ def test_ar1_noise_agrees_with_statsmodels():
     theirs = ARIMA(y, exog=T, order=(1, 0, 0), trend="c")
     assert fit.loglik == pytest.approx(theirs.loglike(np.array([a, b, rho, sigma**2])))
     assert fit.loglik >= theirs.fit().llf - 1e-8
+
+
+@pytest.mark.parametrize("amplitude", [0, 1])
+@pytest.mark.parametrize(
+    ("model", "f"),
+    [
+        (TONE, 0.3),
+        (TONE, 0.49997),
+        (TONE + "; 1.6 < f < 1.9", 0.3),
+        ("y ~ normal(c + b*t + A*cos(2*pi*f*t + phi), sigma)", 4e-5),
+        (COMPLEX_TONE, -0.2),
+    ],
+)
+def test_a_long_record_has_the_same_fit_in_any_order(model, f, amplitude):
+    """Only regular times are shortlisted by a plain FFT."""
+    t, is_complex = np.arange(33_000.0), "1j" in model
+    wave = amplitude * np.exp(1j * (TAU * f * t + 1))
+    y = (wave if is_complex else wave.real) + noise(len(t), is_complex=is_complex)
+    forward, backward = (lk.fit(model, {"t": t[::k], "y": y[::k]}) for k in (1, -1))
+    assert forward.loglik == pytest.approx(backward.loglik, abs=1e-6)
+    assert forward.params == pytest.approx(backward.params, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("start", "places"),
+    [
+        (None, [20, 60, 100]),
+        ({"m": 99}, [100, 20, 60]),
+        ({"m": 61, "n": 101, "o": 19}, [60, 100, 20]),
+    ],
+)
+def test_peaks_follow_their_starts_and_else_rise_however_they_are_spelled(start, places):
+    mean = "A*exp(-((t - m)/s)**2) + B*exp(-((n - t)/r)**2) + C*exp(-(t - o)**2/q**2)"
+    y = np.exp(-(((T[:, None] - [20, 60, 100]) / 4) ** 2)) @ [1, 3, 2] + 0.1 * noise(128)
+    fit = lk.fit(f"y ~ normal({mean}, sigma)", {"t": T, "y": y}, start=start)
+    assert [fit.params[name] for name in "mno"] == pytest.approx(places, abs=0.5)
+
+
+def test_periods_are_reported_by_rising_frequency():
+    y = np.cos(TAU * T / 20) + 3 * np.cos(TAU * T / 7) + 0.1 * noise(128)
+    fit = lk.fit("y ~ normal(A*cos(2*pi*t/P + p) + B*cos(2*pi*t/Q + q), s)", {"t": T, "y": y})
+    assert (fit.params["P"], fit.params["Q"]) == pytest.approx((20, 7), abs=0.1)

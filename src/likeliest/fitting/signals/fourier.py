@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -19,20 +20,28 @@ class Sampling:
     spacing: float
     #: Whether all times are whole steps apart, so that frequencies have exact aliases.
     is_even: bool
+    #: Whether each row is one step later than the row before.
+    is_regular: bool = False
 
     @classmethod
     def of(cls, times: Floats) -> "Sampling":
-        distinct = np.unique(times)
+        steps = np.diff(times)
+        is_rising = bool((steps > 0).all())
+        distinct = times if is_rising else np.unique(times)
         first, span = float(distinct[0]), float(distinct[-1] - distinct[0])
         if not 0 < span < math.inf:
             return cls(first, 1.0, 1.0, False)
-        steps = np.sort(np.diff(distinct))
-        spacing = float(steps[(len(steps) - 1) // 2])
+        steps = steps if is_rising else np.diff(distinct)
+        if steps.min() == steps.max():
+            return cls(first, span, span / len(steps), True, is_rising)
+        middle = (len(steps) - 1) // 2
+        spacing = float(np.partition(steps, middle)[middle])
         whole = span / round(span / spacing)
         counts = (distinct - first) / whole
         rounding = 1e-9 + 1e-15 * (abs(first) + span) / whole
         is_even = bool(abs(counts - counts.round()).max() <= rounding)
-        return cls(first, span, whole if is_even else spacing, is_even)
+        is_regular = is_even and is_rising and round(span / spacing) == len(steps)
+        return cls(first, span, whole if is_even else spacing, is_even, is_regular)
 
     @property
     def middle(self) -> float:
@@ -55,6 +64,20 @@ def fast_length(least: float) -> int:
     return min(odd << max(0, math.ceil(math.log2(least / odd))) for odd in (2, 6, 10))
 
 
+def spectrum(
+    values: np.ndarray, length: int, first: int, count: int,
+    norm: Literal["backward", "forward"] = "backward",
+) -> np.ndarray:  # fmt: skip
+    """A run of bins of the FFT, padded to `length` along the last axis. It may wrap round."""
+    if values.dtype.kind == "f" and 0 <= first <= length // 2 + 1 - count:
+        return np.fft.rfft(values, length, norm=norm)[..., first : first + count]
+    sums, first = np.fft.fft(values, length, norm=norm), first % length
+    turns, rest = divmod(first + count, length)
+    if not turns:
+        return sums[..., first:rest]
+    return np.concatenate([sums[..., first:], *[sums] * (turns - 1), sums[..., :rest]], axis=-1)
+
+
 class Transform:
     """An FFT, after spreading by Gaussians if the times do not fall on its points."""
 
@@ -65,11 +88,11 @@ class Transform:
         places, start = turns * length, grid.first / grid.step
         is_whole = abs(places - places.round()).max() < 1e-6 and abs(start - round(start)) < 1e-6
         self.spread: np.ndarray | None = None
+        self.count = grid.count
         if is_whole and length <= 16 * grid.count + 1024:
             self.places = places.round().astype(np.int64) % length
-            self.bins = (round(start) + np.arange(grid.count)) % length
             self.is_padded = np.array_equal(self.places, np.arange(len(times)))
-            self.is_half = round(start) >= 0 and round(start) + grid.count <= length // 2 + 1
+            self.first = round(start)
             return
         self.length = length = fast_length(2 * grid.count + 4 * _SPREAD)
         places, middle = turns % 1 * length, grid.count // 2
@@ -78,10 +101,10 @@ class Transform:
         self.spread = np.exp(-narrowness * (near - places[:, None]) ** 2)
         self.shift = np.exp(-1j * (grid.first + middle * grid.step) * times)
         offsets = np.arange(grid.count) - middle
-        self.places, self.bins = near.astype(np.int64).ravel() % length, offsets % length
+        self.places, self.first = near.astype(np.int64).ravel() % length, -middle
         self.correction = np.exp((math.pi * offsets / length) ** 2 / narrowness)
         self.correction *= math.sqrt(narrowness / math.pi)
-        self.is_padded = self.is_half = False
+        self.is_padded = False
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
         """Along the last axis."""
@@ -94,7 +117,5 @@ class Transform:
             places = self.places + self.length * np.arange(count)[:, None]
             np.add.at(gathered, places.ravel(), values.ravel())
             values = gathered.reshape(*shape, self.length)
-        if self.is_half and values.dtype.kind == "f":
-            return np.fft.rfft(values, self.length)[..., self.bins[0] : self.bins[-1] + 1]
-        sums = np.fft.fft(values, self.length).take(self.bins, axis=-1)
+        sums = spectrum(values, self.length, self.first, self.count)
         return sums if self.spread is None else sums * self.correction

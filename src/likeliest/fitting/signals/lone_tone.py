@@ -13,10 +13,11 @@ from ..climbs import Climbs
 from ..problem import Problem
 from .anatomy import Signal, signal_in
 from .components import Peak
+from .periodogram import Fitter
 from .plan import plan_of
 from .records import Memory, Records, memory_of
 from .residuals import noise_of, residuals
-from .tones import EXACT, LARGE_GRID, Fitter, grid_of, noise_level, sign_of
+from .tones import EXACT, LARGE_GRID, grid_of, noise_level, sign_of
 from .twins import usual_box
 
 #: A peak within so many steps of an end of the grid may lead to a supremum there.
@@ -62,9 +63,10 @@ class _LoneTone:
         (tone,), self.signal, self.plan = signal.tones, signal, plan_of(records)
         (view,), (line,) = residuals(records, (), theta), tone.lines
         grid, sampling = grid_of(records, tone, theta[0]), records.sampling(tone.time)
-        self.fitter = fitter = Fitter(records, tone, line, grid, view, theta[0])
-        mirrored = [] if fitter.mirrored is None else [fitter.mirrored.real, fitter.mirrored.imag]
-        shared = np.arange(grid.count, dtype=float), fitter.direct.real, *mirrored
+        self.fitter = Fitter(records, tone, line, grid, view, theta[0])
+        direct, mirrored = self.fitter.inverse
+        images = [] if mirrored is None else [mirrored.real, mirrored.imag]
+        shared = np.arange(grid.count, dtype=float), direct.real, *images
         self.columns = [each.flatten() for each in shared]
         self.frame = [grid.first, grid.step, sampling.first, sampling.span]
         self.frame += [sign_of(records, line), records.size]
@@ -92,7 +94,7 @@ def _start(signal: Signal, scale: int | None) -> Program:
     columns = [column(("grid", k)) for k in range(4 if signal.is_complex else 6)]
     real, imaginary, place, direct, *mirrored = columns
     gain = direct * real, direct * imaginary
-    if mirrored:  # as in `Fitter`
+    if mirrored:  # as in the periodogram
         image = times((mirrored[0], mirrored[1]), (real, -imaginary))
         gain = gain[0] - image[0], gain[1] - image[1]
     height = gain[0] * real + gain[1] * imaginary

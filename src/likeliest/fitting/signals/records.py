@@ -52,6 +52,8 @@ class Records:
         self.problem, self.signal, self.model = problem, signal, signal.model
         self._first, self._last = problem.rows.spans[0].tolist()
         self.size = self._last - self._first
+        #: Whether it is one sample, too long for anything to be remembered after the fit.
+        self.is_long = self.size > _GROUP_ROWS
         self._memory = memory_of(problem) if memory is None else memory
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:

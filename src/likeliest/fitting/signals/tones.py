@@ -8,12 +8,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ...errors import ModelError
-from ...expression import ONE, ZERO, Expr
+from ...expression import Expr
 from ...kernel import Floats
 from .components import Line, Tone
 from .formulas import function
-from .fourier import Grid, Transform, fast_length
+from .fourier import Grid, fast_length
 from .knobs import settings
+from .periodogram import Fitter, is_plain, shortlist
 from .records import Records
 from .residuals import Residuals, noise_of
 
@@ -25,6 +26,8 @@ _PADDING = 4
 EXACT, _ROUGH = (0.8, 32), (0.3, 8)
 _AROUND = np.arange(3)[:, None]
 LARGE_GRID, _MOST_FREQUENCIES = 1 << 18, 1 << 24
+#: A band too narrow for so many steps of the FFT has a finer grid of its own.
+_FEWEST = 16
 
 
 def rate_bounds(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
@@ -83,52 +86,11 @@ def _grid(records: Records, tone: Tone, theta: Floats, is_kept: bool) -> Grid:
             f"The search for `{tone.frequency.value}` would try {(high - low) / step:.2g} values; "
             f"the limit is {_MOST_FREQUENCIES:,}. Give it narrower bounds, or a start."
         )
-    if high - low < 16 * step:
-        return Grid(low + (high - low) / 32, (high - low) / 16, 16)
+    if high - low < _FEWEST * step:
+        step = (high - low) / _FEWEST
+        return Grid(low + step / 2, step, _FEWEST)
     first, last = math.floor(low / step + 1e-6) + 1, math.ceil(high / step - 1e-6) - 1
     return Grid(first * step, step, last - first + 1)
-
-
-class Fitter:
-    """The least-squares gain of one line, at the first time, for each rate of a grid."""
-
-    def __init__(
-        self, records: Records, tone: Tone, line: Line, grid: Grid, view: Residuals, theta: Floats
-    ) -> None:
-        def transform(ratio: float) -> Transform:
-            times = records.covariate(tone.time) - records.sampling(tone.time).first
-            return records.remember((tone, grid, ratio), lambda: Transform(ratio * times, grid))
-
-        self.transform, self.window = transform(line.ratio), view.root
-        if line.envelope is not ONE or line.bend is not ZERO:
-            window = records.evaluate(line.envelope, theta[None])[0].conj()
-            if line.bend is not ZERO:
-                window = window * np.exp(-1j * records.evaluate(line.bend, theta[None])[0])
-            self.window = window if view.root is None else window * view.root
-        window = np.ones(records.size) if self.window is None else self.window
-        whole = (abs(window) ** 2).sum()
-        shared = [self.transform(direction * window) for direction in view.basis]
-        energy = whole - sum((abs(each) ** 2 for each in shared), np.zeros(grid.count))
-        self.mirrored: np.ndarray | None = None
-        if records.signal.is_complex:
-            self.direct = np.where(energy > 1e-10 * whole, 1 / energy, 0)
-            return
-        skew = transform(2 * line.ratio)(window**2) - sum(each**2 for each in shared)
-        area = energy**2 - abs(skew) ** 2
-        scale = np.where((area > 1e-11 * whole * energy) & (energy > 1e-10 * whole), 2 / area, 0)
-        self.direct, self.mirrored = energy * scale + 0j, skew * scale
-
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        return self.transform(values if self.window is None else values * self.window)
-
-    def __call__(self, values: np.ndarray) -> tuple[np.ndarray, Floats]:
-        """The gains, and what each takes from the sum of squares."""
-        sums = self.sums(values)
-        gains, flipped = self.direct * sums, sums.conj()
-        if self.mirrored is not None:
-            gains -= self.mirrored * flipped
-        flipped *= gains
-        return gains, flipped.real
 
 
 class _Peaks(NamedTuple):
@@ -186,10 +148,14 @@ def _peaks(
     def prepare() -> list[Fitter]:
         return [Fitter(records, tone, line, grid, view, theta[0]) for line in tone.lines]
 
-    is_steady = view.is_steady and grid.count > 1 and tone.is_steady
-    fitters = records.remember((Fitter, tone, id(view.basis)), prepare) if is_steady else prepare()
-    fits = [fitter(view.values) for fitter in fitters]
-    heights = np.zeros((len(theta), grid.count + 2))
+    if records.is_long and grid.count > _FEWEST and is_plain(records, tone, view):
+        listed, *fits = shortlist(records, tone, grid, view, share)
+    else:
+        is_steady = view.is_steady and grid.count > 1 and tone.is_steady
+        key = Fitter, tone, id(view.basis)
+        fitters = records.remember(key, prepare) if is_steady else prepare()
+        listed, fits = np.arange(grid.count), [fitter(view.values) for fitter in fitters]
+    heights = np.zeros((len(theta), len(listed) + 2))
     middle = heights[:, 1:-1]
     middle[:] = reduce(np.add, [each for _, each in fits])
     bar = np.maximum(heights[:, :-2], heights[:, 2:])
@@ -201,6 +167,7 @@ def _peaks(
     for line, (gains, _) in zip(tone.lines, fits, strict=True):
         gain = gains[samples, bins]
         lines += [sign_of(records, line), gain.real, gain.imag]
+    bins = listed[bins]
     starts = tone.interpolated(
         theta.take(samples, axis=0), left, top, right, bins, grid.first, grid.step,
         sampling.first, sampling.span, *lines,
