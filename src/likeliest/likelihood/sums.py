@@ -112,6 +112,8 @@ def _about_the_mean(expr: Expr, statistic: Expr, weight: Expr, sample: Sample) -
     def total(of: Expr) -> Expr:
         return sample.total(weight * of)
 
+    if _is_proportional(f):  # nothing cancels, and the mean would cost a pass
+        return derivative(f, _T) * total(statistic)
     if _is_affine(f):
         remainder = ZERO
     elif f.op is POWER and f.args[1] is number(2) and _is_affine(f.args[0]):
