@@ -97,6 +97,66 @@ def test_a_narrow_pulse_of_any_shape_is_found_anywhere(shape):
         assert lk.fit(model, data).loglik > lk.fit(model, data, start=truth).loglik - 1e-6
 
 
+PARABOLA, SINC = "A*max(0, 1 - ((t - m)/w)**2)", "A*sinc((t - m)/w)"
+RICKER = "A*(1 - ((t - m)/w)**2)*exp(-((t - m)/w)**2/2)"
+GAUSSIAN = "B*exp(-((t - n)/s)**2)"
+
+
+def random_pulses(mean, widths, level, seed):
+    """A record of 200 rows, and its curve as a function of A, m, w and perhaps B, n, s."""
+    rng, t = np.random.default_rng(seed), np.arange(200.0)
+
+    def curve(values):
+        return eval(
+            mean, NUMPY | {"max": np.maximum, "t": t} | dict(zip("AmwBns", values, strict=False))
+        )
+
+    ranges = [(1, 3), (15, 185), np.log(widths)] * (1 + ("B" in mean))
+    truth = np.array([rng.uniform(*ends) for ends in ranges])
+    truth[2::3] = np.exp(truth[2::3])
+    return {"t": t, "y": curve(truth) + level * rng.normal(size=200)}, curve
+
+
+@pytest.mark.parametrize(
+    ("mean", "widths", "level", "seed", "best"),
+    [
+        (f"{SINC} + {GAUSSIAN}", (2, 15), 0.3, 23, [2.668, 123.979, 2.51, 1.272, 125.693, 12.052]),
+        (f"{SINC} + {GAUSSIAN}", (2, 15), 0.3, 108, [2.508, 122.536, 2.566, 2.284, 56.034, 2.133]),
+        (PARABOLA, (3, 40), 0.5, 22, [1.499, 46.685, 7.276]),
+        (PARABOLA, (3, 40), 0.5, 39, [1.774, 106.626, 4.764]),
+        (PARABOLA, (3, 40), 0.5, 58, [1.143, 164.073, 6.073]),
+        (PARABOLA, (3, 40), 1.2, 16, [3.296, 87.327, 3.778]),
+        (RICKER, (1, 15), 1.2, 11, [3.635, 113.666, 0.969]),
+        ("A*max(0, 1 - abs(t - m)/w)", (3, 40), 0.7, 44, [2.042, 58.406, 4.467]),
+        (SINC, (2, 15), 1.0, 41, [3.776, 191.804, 1.159]),
+    ],
+)
+def test_side_lobes_corners_and_unlike_neighbours_hide_no_maximum(mean, widths, level, seed, best):
+    """Each `best` is from a dense grid, or many starts, refined by SciPy."""
+    data, curve = random_pulses(mean, widths, level, seed)
+    fit = lk.fit(f"y ~ normal({mean}, sigma)", data)
+    assert fit.loglik > squares_loglik(((data["y"] - curve(best)) ** 2).sum(), 200) - 1e-6
+    assert [fit.params[name] for name in "AmwBns"[: len(best)]] == pytest.approx(best, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("mean", "y"),
+    [
+        ("A*exp(-((t - m)/w)**2)", 1.0 * (T == 90) - 0.1 * (abs(T - 90) == 1)),
+        (PARABOLA, 1.0 * (T == 90) - 0.1 * (abs(T - 90) == 1)),
+        ("c + A/(1 + exp(-(t - m)/w))", (T > 90) * (1 + 0.2 * (T == 91)) - 0.2 * (T == 90)),
+    ],
+    ids=["peak", "parabola", "step"],
+)
+def test_a_width_that_collapses_is_named_and_a_bound_mends_it(mean, y):
+    model, data = f"y ~ normal({mean}, sigma)", {"t": T, "y": y + 0.02 * noise(128)}
+    with pytest.raises(lk.FitError, match=r"`m` = (89|90).* collapses.*Bound or fix `w`"):
+        lk.fit(model, data)
+    fit = lk.fit(model + "; w > 2", data)
+    assert (fit.status, fit.params["w"]) == ("boundary", 2)
+    assert fit.params["m"] == pytest.approx(90, abs=1)
+
+
 def profile_maximum(y, t, low, high):
     """The least sum of squares of one tone: a dense grid, then Brent at its best points."""
 

@@ -13,6 +13,7 @@ from ..request import Request
 from ..smoothing import ascend
 from ..solutions import Solutions
 from .anatomy import free_in, signal_in, signal_of, winding
+from .failures import collapse, spread_out, within_record
 from .knobs import unsearchable
 from .levels import Levels, split_of
 from .limits import approached, judge_near_limits
@@ -21,7 +22,16 @@ from .records import grouped
 from .search import search
 from .twins import Twins
 
-__all__ = ["beyond_search", "edge", "scan", "scanned", "settle"]
+__all__ = [
+    "beyond_search",
+    "collapse",
+    "edge",
+    "scan",
+    "scanned",
+    "settle",
+    "spread_out",
+    "within_record",
+]
 
 
 @lru_cache(maxsize=256)

@@ -40,6 +40,11 @@ class Knob:
     quantity: Expr
     axis: Expr
 
+    @property
+    def degree(self) -> int:
+        """The power of 1/width that a width's quantity is."""
+        return 2 if self.kind == "sharpness" else 1
+
 
 @dataclass(frozen=True, eq=False)
 class Component:
@@ -49,6 +54,13 @@ class Component:
     knobs: tuple[Knob, ...]
     #: The positions of the parameters in it.
     positions: tuple[int, ...]
+
+    @cached_property
+    def form(self) -> Expr:
+        """Its formula without the names of its parameters."""
+        leaves = (self.model.parameters[k].leaf for k in self.positions)
+        roles = {leaf: symbol(("role", k)) for k, leaf in enumerate(leaves)}
+        return substitute([self.formula], roles)[0]
 
     @cached_property
     def places(self) -> list[Knob]:
@@ -73,7 +85,22 @@ class Pulse(Component):
         if len(self.places) > 1 or not self.widths:
             return False
         parts = [x for key in expand(self.shape) for x in key if has_unknowns(x)]
-        return len(parts) > 1 or any(x.op in (sinc, kink, maximum, minimum) for x in walk(parts))
+        return len(parts) > 1 or self.has_corners or self.rings
+
+    @cached_property
+    def rings(self) -> bool:
+        """Whether its lobes go on, so that it has aliases narrower than a row."""
+        return any(x.op is sinc and has_unknowns(x) for x in walk([self.shape]))
+
+    @cached_property
+    def has_corners(self) -> bool:
+        return any(x.op in (kink, maximum, minimum) and has_unknowns(x) for x in walk([self.shape]))
+
+    @cached_property
+    def extent(self) -> Function:
+        """Its first place and its first width."""
+        width = abs(self.widths[0].quantity) ** (-1 / self.widths[0].degree)
+        return Function(self.model, [self.places[0].quantity, width])
 
     @cached_property
     def sized(self) -> Function:

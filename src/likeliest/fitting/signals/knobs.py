@@ -8,7 +8,7 @@ import numpy as np
 from ...errors import FitError, listing
 from ...kernel import Floats
 from ...model import Model
-from .components import TARGET, Component, Knob, Tone, with_values
+from .components import TARGET, Component, Knob, Pulse, Tone, with_values
 from .formulas import Function, inverse
 from .records import Records
 
@@ -62,11 +62,25 @@ def settings(
         samplings = [records.sampling(knob.axis) for knob in widths + places]
         finest = max(min(x.span / x.spacing for x in samplings), 2)
         finest = min(finest, 2 * records.size ** (1 / max(len(places), 1)))
-        ladder = 0.5 ** np.arange(1, math.log2(finest) + 2)
+        # Side lobes and corners fit only where the width and the place are nearly right.
+        step = 0.5 if isinstance(component, Pulse) and component.is_intricate else 1.0
+        ladder = 0.5 ** np.arange(1, math.log2(finest) + 2, step)
+        if isinstance(component, Pulse) and component.rings:
+            ladder = ladder[ladder * finest >= 1]
         # Equal widths leave a spot's tilt without a slope, and make a rise cancel its fall.
         is_tilted = any(knob.kind == "tilt" for knob in knobs)
         oval = 1.25 if is_tilted or len({x.axis for x in widths}) < len(widths) else 1.0
-        rungs = [_rung(records, widths, places, points, x, oval, residuals, most) for x in ladder]
+        rungs = [
+            _placed(
+                records,
+                places,
+                _widened(records, widths, points, x, oval),
+                x * step / 2,
+                residuals,
+                most,
+            )
+            for x in ladder
+        ]
         points, shares = np.concatenate(rungs), ladder.repeat([len(rung) for rung in rungs])
     lower, upper = records.problem.lower[0], records.problem.upper[0]
     return inside(points, lower, upper), np.broadcast_to(shares, len(points))
@@ -89,27 +103,37 @@ def _targets(records: Records, knob: Knob, component: Component) -> Floats:
     return np.arange(-reach, reach + 1) * (math.pi / span)
 
 
-def _rung(
-    records: Records, widths: list[Knob], places: list[Knob], points: Floats, share: float,
-    oval: float, residuals: np.ndarray, most: int,
-) -> Floats:  # fmt: skip
-    """The variants of one width, at places half that far apart."""
-    model = records.model
+def _widened(
+    records: Records, widths: list[Knob], points: Floats, share: float, oval: float
+) -> Floats:
+    """The variants whose width is this share of the span."""
     for k, knob in enumerate(widths):
         slope = np.full(len(points), oval**k / (share * records.sampling(knob.axis).span))
         targets = [slope**2] if knob.kind == "sharpness" else [slope, -slope]
-        points = np.concatenate([turned(model, knob, points, each) for each in targets])
+        points = np.concatenate([turned(records.model, knob, points, each) for each in targets])
+    return points
+
+
+def _placed(
+    records: Records, places: list[Knob], points: Floats, step: float, residuals: np.ndarray,
+    most: int,
+) -> Floats:  # fmt: skip
+    """The variants at places this share of the span apart, wherever there are rows."""
     if not places:
         return points
     samplings = [records.sampling(knob.axis) for knob in places]
-    shape = (round(2 / share) + 1,) * len(places)
-    cells = np.ravel_multi_index(
+    where = np.array(
         [
-            ((records.covariate(knob.axis) - x.first) * (2 / share / x.span)).round().astype(int)
-            for knob, x in zip(places, samplings, strict=True)
-        ],
-        shape,
+            (records.covariate(k.axis) - x.first) / x.span
+            for k, x in zip(places, samplings, strict=True)
+        ]
     )
+    if len(places) == 1 and step < (gap := samplings[0].spacing / samplings[0].span):
+        # A narrow pulse may lie between two rows.
+        where = np.hstack([where, np.minimum(where + gap / 2, 1)])
+        residuals = np.hstack([residuals, (residuals + np.roll(residuals, -1, axis=1)) / 2])
+    shape = (round(1 / step) + 2,) * len(places)
+    cells = np.ravel_multi_index(tuple((where / step).round().astype(int)), shape)
     chosen, members, counts = np.unique(cells, return_inverse=True, return_counts=True)
     if len(chosen) > most:
         sums = np.array([np.bincount(members, each.real) for each in residuals])
@@ -117,7 +141,8 @@ def _rung(
         chosen = chosen[np.unique(best)]
     count, points = len(points), points.repeat(len(chosen), axis=0)
     for knob, x, steps in zip(places, samplings, np.unravel_index(chosen, shape), strict=True):
-        points = turned(model, knob, points, np.tile(x.first + steps * (x.span * share / 2), count))
+        targets = np.tile(x.first + steps * step * x.span, count)
+        points = turned(records.model, knob, points, targets)
     return points
 
 

@@ -50,7 +50,7 @@ class Plan:
         )
         # The usual rounding of corners is as wide as the record, and would wipe such a pulse out.
         places = [knob.leaf for each in signal.components for knob in each.places]
-        self.has_sharp_pulse = bool(corners(problem.model, signal.formula, places))
+        self.corners = list(corners(problem.model, signal.formula, places).values())
         is_signed = signal.flags([line.size for line in lines])
         is_tied = is_limited | (np.isfinite(lower) & gains & ~is_signed)
         self.is_far = not is_tied.any() and is_far(records)

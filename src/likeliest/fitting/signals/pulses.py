@@ -1,36 +1,33 @@
 """Where a peak or a step may be: least squares at every place and width."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...kernel import Floats
 from .components import Pulse
 from .formulas import function, probe
-from .knobs import settings, turned
+from .knobs import settings
 from .records import Records
 from .residuals import Residuals
 
 #: How many shapes times rows are computed at once, and at most for each width.
-_BLOCK, _BUDGET = 1 << 17, 1 << 21
+_BLOCK, BUDGET = 1 << 17, 1 << 21
 _CANDIDATES = 6
 #: A lone pulse is not climbed from fits that explain less than this share of what the best does.
-_LEAST_SHARE = 0.5
-#: The fine grid around a pulse: its places in units of its width, and the most widths.
-_SHIFTS, _MOST_WIDTHS = np.linspace(-2, 2, 17), 129
+LEAST_SHARE = 0.5
 
 
 def pulse_starts(
     records: Records, pulse: Pulse, view: Residuals, theta: Floats, kept: np.ndarray, is_alone: bool
 ) -> Floats:
     """By sample, rank and parameter: the best fits at places apart from each other."""
-    model, most = records.model, max(8, _BUDGET // records.size)
+    model, most = records.model, max(8, BUDGET // records.size)
     points, shares = settings(records, pulse, theta[0], kept, view.values, most)
-    heights, gains = _scores(records, pulse, view, points)
+    heights, gains = scores(records, pulse, view, points)
     spans = np.array([records.sampling(knob.axis).span for knob in pulse.places])
     where = function(model, tuple(knob.quantity for knob in pulse.places))(points) / spans
     moved = [model.positions[x.leaf] for x in pulse.knobs if not kept[model.positions[x.leaf]]]
     starts, everyone = np.empty((len(theta), _CANDIDATES, theta.shape[1])), np.arange(len(theta))
-    share = _LEAST_SHARE if is_alone and not pulse.is_intricate else 0
+    share = LEAST_SHARE if is_alone else 0
     least = np.maximum(share * gains.max(axis=1), 0)
     for rank in range(_CANDIDATES):
         # Of two fits that are equal but for rounding, the first is taken.
@@ -45,33 +42,7 @@ def pulse_starts(
     return starts
 
 
-def nearby_starts(records: Records, pulse: Pulse, view: Residuals, theta: Floats) -> Floats:
-    """By rank and parameter: the best fits on a fine grid around one sample's `theta`.
-
-    Side lobes and corners give a pulse maxima that lie closer together than the scan's steps.
-    """
-    model, place = records.model, pulse.places[0]
-    quantities = tuple(knob.quantity for knob in (place, *pulse.widths))
-    centre, *sharpnesses = function(model, quantities)(theta[None])[0]
-    powers = [2 if knob.kind == "sharpness" else 1 for knob in pulse.widths]
-    width = abs(sharpnesses[0]) ** (-1 / powers[0])
-    # Each step moves the lobes at the far end of the record by half their width.
-    most = min(_MOST_WIDTHS, 4 * _BUDGET // len(_SHIFTS) // records.size)
-    count = int(np.fmax(np.fmin(3 * records.sampling(place.axis).span / width, most), 9))
-    scales, shifts = (x.ravel() for x in np.meshgrid(np.geomspace(0.5, 2, count), _SHIFTS))
-    points = turned(model, place, np.tile(theta, (len(scales), 1)), centre + shifts * width)
-    for knob, sharpness, power in zip(pulse.widths, sharpnesses, powers, strict=True):
-        points = turned(model, knob, points, sharpness * scales**power)
-    (heights,), (gains,) = _scores(records, pulse, view, points)
-    grid = np.pad(gains.reshape(-1, count), 1, constant_values=-1)
-    around = sliding_window_view(grid, (3, 3)).max(axis=(2, 3)).ravel()
-    best = np.argsort(-np.where(gains >= around, gains, -1), kind="stable")[:_CANDIDATES]
-    starts = pulse.sized(points[best], heights[best])
-    starts[gains[best] < _LEAST_SHARE * gains.max()] = np.nan
-    return starts
-
-
-def _scores(
+def scores(
     records: Records, pulse: Pulse, view: Residuals, points: Floats
 ) -> tuple[Floats, Floats]:
     """As `_fits`, with hardly any gain for a height of a sign that the pulse cannot have."""

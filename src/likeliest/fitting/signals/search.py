@@ -1,20 +1,21 @@
 """The search over all frequencies and locations: one component at a time, then each again."""
 
 from collections.abc import Iterator
-from itertools import filterfalse
+from itertools import combinations, filterfalse, permutations
 
 import numpy as np
 
 from ...expression import ZERO
 from ...kernel import Floats
 from ..climbs import Climbs, margin
-from ..smoothing import ascend, softened
+from ..smoothing import ascend
 from ..starts.scatter import scattered_starts
 from .components import Component, Knob, Pulse, Tone
 from .formulas import function
 from .knobs import inside, turned
+from .nearby import nearby_starts, sharpened
 from .plan import Plan, plan_of
-from .pulses import nearby_starts, pulse_starts
+from .pulses import pulse_starts
 from .records import Records
 from .residuals import residuals
 from .timestamps import carry_back, centred
@@ -22,6 +23,10 @@ from .tones import tone_starts
 
 _MOST_ROUNDS = 8
 _STEPS = 400
+#: How many fits of each are paired when two components trade places.
+_TRADES = 2
+#: How many of the scan's fits of a ringing pulse are looked around.
+_RIVALS = 4
 #: A delay is tried at these many quarters of a period from the best one, and thirds of a row.
 _QUARTERS, _THIRDS = np.arange(-32, 33), np.arange(-6, 7)
 
@@ -65,35 +70,70 @@ class _Search:
         for tone in self.signal.tones:
             for delay in filterfalse(self._is_kept, tone.delays):
                 self._hop(climbs, tone, delay, theta)
-        for pulse in self.signal.pulses:
-            if pulse.is_intricate and not any(map(self._is_kept, pulse.knobs)):
-                for _ in while_rising(climbs, _MOST_ROUNDS):
-                    self._look_nearby(climbs, pulse, theta)
+        for pulse in self._intricate(components):
+            if pulse.rings:
+                self._look_around_rivals(climbs, pulse, theta)
+            self._look_around_best(climbs, pulse, theta)
         return climbs
 
     def _is_kept(self, knob: Knob) -> bool:
         return bool(self.kept[self.problem.model.positions[knob.leaf]])
 
+    def _intricate(self, components: tuple[Component, ...]) -> list[Pulse]:
+        pulses = (each for each in components if isinstance(each, Pulse) and each.is_intricate)
+        return [each for each in pulses if not any(map(self._is_kept, each.knobs))]
+
     def _others(self, component: Component) -> tuple[Component, ...]:
         return tuple(each for each in self.signal.components if each is not component)
 
     def _in_turn(self, climbs: Climbs, theta: Floats) -> None:
-        """Search for each component again, given the others."""
+        """Search for each component again, given the others, and in the place of each other."""
         components = self.signal.components
         is_coupled = len(components) > 1 or self.plan.unscanned.any()
         for _ in while_rising(climbs, _MOST_ROUNDS if is_coupled else 1):
             for each in components:
                 starts = self._starts(each, self._others(each), self._best(climbs, theta))
                 climbs.absorb(self._climb(starts))
+            for first, second in combinations(components, 2):
+                if type(first) is type(second) and first.form is not second.form:
+                    traded = self._climb(self._traded(first, second, self._best(climbs, theta)))
+                    for pulse in self._intricate((first, second)):
+                        self._look_around_best(traded, pulse, theta)
+                    climbs.absorb(traded)
 
-    def _look_nearby(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
+    def _traded(self, first: Component, second: Component, best: Floats) -> Floats:
+        """Each of two unlike components, fitted to what the other explains now."""
+        one, other = (
+            self._starts(each, self._others(rival), best)[:, :_TRADES]
+            for each, rival in ((first, second), (second, first))
+        )
+        is_first = np.isin(np.arange(best.shape[1]), first.positions)
+        paired = np.where(is_first, one[:, :, None], other[:, None])
+        # Where they overlap, neither explains a feature of its own, and only their places trade.
+        model, swapped = self.problem.model, best
+        for a, b in permutations(first.places[:1] + second.places[:1], 2):
+            if not self._is_kept(a):
+                swapped = turned(model, a, swapped, function(model, (b.quantity,))(best)[:, 0])
+        return np.hstack([*paired.swapaxes(0, 1), self._inside(swapped[:, None])])
+
+    def _look_around_best(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
+        for _ in while_rising(climbs, _MOST_ROUNDS):
+            climbs.absorb(self._climb_around(pulse, self._best(climbs, theta)))
+
+    def _look_around_rivals(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
+        """Far lobes fit only at nearly the right width, so the scan may rank its fits wrongly."""
         best = self._best(climbs, theta)
-        view = residuals(self.records, self._others(pulse), best)[0]
+        for rivals in self._starts(pulse, self._others(pulse), best).swapaxes(0, 1)[:_RIVALS]:
+            if np.isfinite(rivals).any():
+                climbs.absorb(self._climb_around(pulse, np.where(np.isnan(rivals), best, rivals)))
+
+    def _climb_around(self, pulse: Pulse, centres: Floats) -> Climbs:
+        view = residuals(self.records, self._others(pulse), centres)[0]
         starts = [
             nearby_starts(self.records, pulse, view.select(slice(k, k + 1)), point)
-            for k, point in enumerate(best)
+            for k, point in enumerate(centres)
         ]
-        climbs.absorb(self._climb(self._inside(np.array(starts))))
+        return self._climb(self._inside(np.array(starts)))
 
     def _hop(self, climbs: Climbs, tone: Tone, delay: Knob, theta: Floats) -> None:
         """A delay has a maximum in every half period, and an abrupt one between any two rows."""
@@ -164,10 +204,12 @@ class _Search:
 
     def _climb(self, starts: Floats) -> Climbs:
         is_placed = self.plan.is_exact and self.signal.background is ZERO
-        climbs = ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
-        if self.plan.has_sharp_pulse:
-            sharp = softened(self.problem, 2 / self.records.size)
-            climbs.absorb(ascend(sharp, starts, self.plan.held, _STEPS))
+        if not self.plan.corners:
+            return ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
+        sharp = sharpened(self.records, self.problem, self.plan.corners, starts[:, 0])
+        climbs = ascend(sharp, starts, self.plan.held, _STEPS)
+        if not climbs.found.all():
+            climbs.absorb(ascend(self.problem, starts, self.plan.held, _STEPS))
         return climbs
 
     def _scatter(self, climbs: Climbs) -> None:

@@ -13,6 +13,7 @@ from ...model.checks import first_fault
 from ...model.leaves import is_unknown
 from ...model.wrappers import Mixture
 from ...solver.native.layout import FLAT, RAN_OFF, STALLED
+from .. import signals
 from ..climbs import Climbs
 from ..problem import Problem
 from ..scores import row_loglik
@@ -100,6 +101,8 @@ def explain(problem: Problem, climbs: Climbs) -> Error:
             "The model fits the data exactly, so the likelihood grows without limit as the noise "
             "goes to 0."
         )
+    if error := signals.collapse(problem, theta):
+        return error
     if (
         isinstance(model.family, Mixture)
         and ending in (FLAT, RAN_OFF)
@@ -153,7 +156,7 @@ def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
     """A clause on the parameters that have run far from their starts."""
     start, lower, upper = problem.starts[0, 0], problem.lower[0], problem.upper[0]
     clauses = []
-    for k in np.flatnonzero(free):
+    for k in np.flatnonzero(free & ~signals.within_record(problem, theta)):
         name, rising = problem.model.names[k], theta[k] > start[k]
         end = upper[k] if rising else lower[k]
         if np.isfinite(end):

@@ -7,6 +7,7 @@ from ...kernel import Floats
 from ...likelihood.row import attained_ends
 from ...model.leaves import is_factor
 from ...model.wrappers import Mixture
+from .. import signals
 from ..problem import Problem
 from ..scores import row_scores
 from ..starts.scatter import perturbed_starts
@@ -63,7 +64,8 @@ def _general_points(problem: Problem) -> Floats:
         moved = np.where(start == 0, 0, moved)  # a slope of any size could saturate a link
     lower, upper = problem.lower[0], problem.upper[0]
     with np.errstate(invalid="ignore"):
-        return np.where(lower < upper, start + 0.1 * (moved - start), lower)
+        points = signals.spread_out(problem, start + 0.1 * (moved - start))
+    return np.where(lower < upper, points, lower)
 
 
 def _null_direction(scores: Floats) -> Floats | None:
