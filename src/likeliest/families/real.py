@@ -142,7 +142,7 @@ class Cauchy(Family):
 
     loc = real(role="location")
     scale = positive(role="scale")
-    # With both arguments free there is one maximum (Copas, 1975), but a known scale can leave many.
+    # With both arguments free there is one maximum, but a known scale can leave many.
     single_peak = False
     rivals_need_constraints = True
     scanned = ("loc",)
