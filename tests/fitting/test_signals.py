@@ -128,6 +128,7 @@ def random_pulses(mean, widths, level, seed):
         (PARABOLA, (3, 40), 1.2, 16, [3.296, 87.327, 3.778]),
         (RICKER, (1, 15), 1.2, 11, [3.635, 113.666, 0.969]),
         ("A*max(0, 1 - abs(t - m)/w)", (3, 40), 0.7, 44, [2.042, 58.406, 4.467]),
+        ("A*max(0, 1 - abs(t - m)/w)", (3, 40), 0.7, 1019, [3.105, 81.663, 1.902]),
         (SINC, (2, 15), 1.0, 41, [3.776, 191.804, 1.159]),
     ],
 )
@@ -155,6 +156,14 @@ def test_a_width_that_collapses_is_named_and_a_bound_mends_it(mean, y):
     fit = lk.fit(model + "; w > 2", data)
     assert (fit.status, fit.params["w"]) == ("boundary", 2)
     assert fit.params["m"] == pytest.approx(90, abs=1)
+
+
+def test_three_peaks_with_one_too_narrow_are_not_called_unidentifiable():
+    y = np.exp(-(((T[:, None] - [20, 50]) / 5) ** 2)).sum(axis=1) + 0.02 * noise(128)
+    y[89:92] += [-0.1, 1, -0.1]
+    mean = " + ".join(f"A{k}*exp(-((t - m{k})/w{k})**2)" for k in range(3))
+    with pytest.raises(lk.FitError, match="collapses"):
+        lk.fit(f"y ~ normal(c + b*t + {mean}, sigma)", {"t": T, "y": y})
 
 
 def profile_maximum(y, t, low, high):

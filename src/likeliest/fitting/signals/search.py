@@ -206,8 +206,18 @@ class _Search:
         is_placed = self.plan.is_exact and self.signal.background is ZERO
         if not self.plan.corners:
             return ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
-        sharp = sharpened(self.records, self.problem, self.plan.corners, starts[:, 0])
-        climbs = ascend(sharp, starts, self.plan.held, _STEPS)
+        return self._climb_to_corners(starts)
+
+    def _climb_to_corners(self, starts: Floats) -> Climbs:
+        """Rounded corners can rank maxima wrongly, so each start is followed to its own end."""
+        count, ranks, _ = starts.shape
+        is_tried = np.isfinite(starts).all(axis=2) | (np.arange(ranks) == 0)
+        samples, points = is_tried.nonzero()[0], starts[is_tried]
+        sharp = sharpened(self.records, self.problem.select(samples), self.plan.corners, points)
+        ends = ascend(sharp, points, self.plan.held, _STEPS)
+        firsts = samples.searchsorted(np.arange(count))
+        climbs = ends.select(np.lexsort((-ends.loglik, samples))[firsts])
+        climbs.absorb(ends.select(np.lexsort((-ends.stray_loglik, samples))[firsts]))
         if not climbs.found.all():
             climbs.absorb(ascend(self.problem, starts, self.plan.held, _STEPS))
         return climbs
