@@ -10,9 +10,10 @@ from ...expression import Expr, derivative, substitute, symbol, terms, walk
 from ...likelihood.chain import inner_formulas
 from ...model import Model
 from .. import signals
-from ..signals.anatomy import Signal, signal_in
+from ..signals.anatomy import signal_in
 from ..signals.components import Tone
 from ..signals.formulas import probe
+from ..signals.signal import Signal
 from ..signals.twins import are_as_likely
 from ..solutions import OK, Solutions
 from .canonical import transform

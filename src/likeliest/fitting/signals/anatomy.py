@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -28,51 +28,9 @@ from ..problem import Problem
 from .components import Component, Line, Pulse, Tone
 from .formulas import constant, expand, multiplied, probe
 from .shapes import WAVES, Shapes, respelled
+from .signal import Signal
 
 _LINKS = (exp, special.expit, special.normal_cdf)
-
-
-@dataclass(frozen=True, eq=False)
-class Signal:
-    """A formula in one of a model's arguments: a background plus components."""
-
-    model: Model
-    formula: Expr
-    background: Expr
-    components: tuple[Component, ...]
-    is_free: np.ndarray
-
-    @cached_property
-    def is_complex(self) -> bool:
-        return bool(self.model.noise and self.model.noise.is_complex)
-
-    @cached_property
-    def tones(self) -> list[Tone]:
-        return [each for each in self.components if isinstance(each, Tone)]
-
-    @cached_property
-    def pulses(self) -> list[Pulse]:
-        return [each for each in self.components if isinstance(each, Pulse)]
-
-    @cached_property
-    def sought(self) -> np.ndarray:
-        """For each parameter, whether it is a frequency or a location."""
-        knobs = [knob for each in self.components for knob in each.knobs]
-        leaves = [knob.leaf for knob in knobs if knob.kind in ("location", "sweep", "depth")]
-        return self.flags([*leaves, *(tone.frequency for tone in self.tones)])
-
-    @cached_property
-    def is_width(self) -> np.ndarray:
-        return self.flags([knob.leaf for each in self.components for knob in each.widths])
-
-    @cached_property
-    def covered(self) -> np.ndarray:
-        """For each parameter, whether the scan tries all that it can do to a tone's angle."""
-        rates = (x for tone in self.tones if tone.frequency is not None for x in tone.rate.inputs)
-        return self.sought | self.flags([x for x in rates if not x.per_row])
-
-    def flags(self, leaves: list[Expr | None]) -> np.ndarray:
-        return np.array([each.leaf in leaves for each in self.model.parameters], bool)
 
 
 def signal_in(problem: Problem) -> Signal | None:

@@ -11,14 +11,15 @@ from ...kernel import Floats, Program
 from ...special.complex import times
 from ..climbs import Climbs
 from ..problem import Problem
-from .anatomy import Signal, signal_in
+from .aliases import usual_box
+from .anatomy import signal_in
 from .components import Peak
 from .periodogram import Fitter
 from .plan import plan_of
 from .records import Memory, Records, memory_of
 from .residuals import noise_of, residuals
+from .signal import Signal
 from .tones import EXACT, LARGE_GRID, grid_of, noise_level, sign_of
-from .twins import usual_box
 
 #: A peak within so many steps of an end of the grid may lead to a supremum there.
 _MARGIN = 4

@@ -8,10 +8,10 @@ from ...expression import ZERO
 from ...likelihood.kinks import corners
 from ...model.leaves import has_unknowns
 from ..problem import Problem
-from .anatomy import Signal
 from .components import Tone
 from .records import Records
 from .residuals import noise_of
+from .signal import Signal
 from .timestamps import is_far
 from .tones import rate_bounds
 

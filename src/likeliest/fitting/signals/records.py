@@ -17,8 +17,8 @@ from ...model import Model
 from ...model.leaves import Codes, has_unknowns, is_factor, is_unknown
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary
 from ..problem import Problem
-from .anatomy import Signal
 from .fourier import Sampling
+from .signal import Signal
 
 Kept = TypeVar("Kept")
 Memory = dict[Hashable, Any]

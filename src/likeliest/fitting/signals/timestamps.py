@@ -7,10 +7,10 @@ import numpy as np
 from ...expression import ONE, ZERO, Expr, derivative, substitute, symbol, tree
 from ..climbs import Climbs, packed, unpacked
 from ..problem import pose
-from .anatomy import Signal
 from .components import with_values
 from .formulas import Function
 from .records import Records, grouped
+from .signal import Signal
 
 #: Times count as far beyond this many times their own span.
 _FAR = 30
