@@ -146,3 +146,22 @@ def test_a_fit_does_not_go_on_with_data_that_has_changed():
     x *= 2
     with pytest.raises(lk.DataError, match="changed in place"):
         fit.ci("shape")
+
+
+@pytest.mark.parametrize(
+    ("curve", "t", "y"),
+    [
+        ("a*t**p + c", np.linspace(0.1, 10, 7), [0.21, 2.15, 2.56, 1.88, 2.1, 1.5, 1.26]),
+        ("a*exp(-p*t) + c", np.arange(1.0, 8), [4.0, 0.8, 1.1, 1.2, 0.9, 1.0, 1.3]),
+    ],
+)  # fmt: skip
+def test_a_slow_crawl_along_a_valley_is_no_maximum(curve, t, y):
+    """The best curve is a spike on the first row alone, which no finite `p` gives."""
+    with pytest.raises(lk.FitError, match=r"[Nn]o maximum"):
+        lk.fit(f"y ~ normal({curve}, sigma)", {"t": t, "y": y})
+
+
+def test_constant_censored_data_in_a_regression_fails_cleanly():
+    data = {"x": [2, 2, 2, 2], "z": [0.3, -1, 2, 1], "seen": [1, 1, 0, 1]}
+    with pytest.raises(lk.FitError):
+        lk.fit("right(x, observed=seen) ~ weibull(scale=exp(a + b*z))", data)

@@ -101,3 +101,16 @@ def test_the_log_likelihood_is_that_of_scipy(name):
         peer = fit.to_scipy()
         terms = peer.logpmf(x) if family.discrete else peer.logpdf(x)
         assert fit.loglik == approx(terms.sum(), rel=1e-9)
+
+
+@pytest.mark.parametrize("name", having(lambda family: family.rescaled(2)))
+@pytest.mark.parametrize("response", ["x", "right(x, observed=seen)"])
+def test_errors_hold_to_the_ends_of_the_range_of_units(name, response):
+    x, seen = list(samples_of(name))[-1][1], np.arange(SIZES[-1]) % 4 > 0
+    model, reach = f"{response} ~ {name}", {"gompertz": 95, "nakagami": 65}.get(name, 130)
+    fit = lk.fit(model, {"x": x, "seen": seen})
+    for power in (-reach, reach):
+        far = lk.fit(model, {"x": x * 10.0**power, "seen": seen})
+        assert far.status == fit.status
+        orders = np.nan_to_num([np.log10(far.se[key] / fit.se[key]) / power for key in fit.se])
+        assert orders == approx(orders.round(), abs=1e-6)

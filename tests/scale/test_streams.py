@@ -1,6 +1,8 @@
+import gc
 import os
 import pickle
 import shutil
+import weakref
 from types import SimpleNamespace
 
 import numpy as np
@@ -255,3 +257,12 @@ def test_the_command_streams(columns, parquet, ask, passes):
     found = ask("fit", model, parquet, "--column", "life")
     assert found["params"] == pytest.approx(lk.fit(model, columns["life"]).params, rel=1e-9)
     assert len(passes) == 1
+
+
+def test_a_discarded_fit_lets_go_of_its_source(parquet):
+    fit = lk.fit("life ~ weibull", parquet)
+    fit.ci("quantile(0.1)")
+    source = weakref.ref(fit.solution.problem.sample.source)
+    del fit
+    gc.collect()
+    assert source() is None

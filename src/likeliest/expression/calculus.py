@@ -44,7 +44,10 @@ class Derivative:
         if op is tree.MULTIPLY:
             return product(d[args[0]], args[1]) + product(args[0], d[args[1]])
         if op is tree.DIVIDE:
-            return product(d[args[0]], 1 / args[1]) - product(expr, self._of_log(args[1]))
+            # Rows are spared a division. Elsewhere it keeps powers of a unit from piling up.
+            slope = d[args[0]]
+            share = product(slope, 1 / args[1]) if expr.per_row or expr.locals else slope / args[1]
+            return share - product(expr, self._of_log(args[1]))
         if op is tree.WHERE:
             return where(args[0], d[args[1]], d[args[2]])
         if op is tree.TOTAL:

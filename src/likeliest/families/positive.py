@@ -181,7 +181,7 @@ class InverseGaussian(Family):
     in_r = "statmod::dinvgauss(x, mu, lam)"
 
     def log_pdf(self, x: Expr) -> Expr:
-        fall = self.lam / 2 * ((x - self.mu) / self.mu) ** 2 / x
+        fall = (sqrt(self.lam / 2) * ((x - self.mu) / self.mu)) ** 2 / x
         return log(self.lam) / 2 - fall - 1.5 * log(x) - LOG_ROOT_TAU
 
     def log_tails(self, x: Expr) -> Tails:

@@ -152,10 +152,10 @@ class Nakagami(Family):
     in_r = "nakagami::dnaka(x, m, omega)"
 
     def log_pdf(self, x: Expr) -> Expr:
-        return log_gamma_density(self.m, self.m / self.omega * x**2) - log(x) + LOG_2
+        return log_gamma_density(self.m, self.m * (x**2 / self.omega)) - log(x) + LOG_2
 
     def log_tails(self, x: Expr) -> Tails:
-        return log_gamma_tails(self.m, self.m / self.omega * x**2)
+        return log_gamma_tails(self.m, self.m * (x**2 / self.omega))
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         return sqrt(self.omega / self.m * Gamma(self.m, 1).quantile(p, q))

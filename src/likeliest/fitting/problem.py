@@ -10,7 +10,7 @@ import numpy as np
 
 from ..data import Table
 from ..kernel import Floats
-from ..likelihood import Likelihood, likelihood_of
+from ..likelihood import Likelihood, likelihood_of, remembered
 from ..model import Model, Values
 from ..solver import LONG, Indices, Rows
 from .climbs import Climbs, unpacked
@@ -183,7 +183,7 @@ class Problem:
         return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width, known), width)
 
 
-@lru_cache(maxsize=512)
+@remembered
 def _settings(
     likelihood: Likelihood,
     starts: int,
@@ -230,7 +230,7 @@ def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
     return rows.length > most_without_pilot(likelihood, rows.is_long)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def most_without_pilot(likelihood: Likelihood, is_long: bool = False) -> float:
     model = likelihood.model
     # A part would lack some levels of a factor, and break a series.

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from ..errors import FitError
-from ..likelihood import Likelihood
+from ..likelihood import Likelihood, remembered
 from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT
 from . import signals
@@ -87,7 +87,7 @@ def choose_among_equals(solutions: Solutions) -> None:
         choose(solutions)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _choices(likelihood: Likelihood) -> list[Callable[[Solutions], None]]:
     """Most models need none, and a small fit has no time to ask each."""
     model = likelihood.model
@@ -137,7 +137,9 @@ def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, list[int]]:
             samples, height = edge.samples[chosen], height[chosen]
             probe = ascend(problem.select(samples), edge.inside(chosen), edge.held, steps=60)
             climbs.absorb(probe, samples)
-            winners.append((edge, chosen[probe.stray_loglik <= height + 10 * margin(height)]))
+            is_seen = climbs.height[samples] > -np.inf  # or else the interior has overflowed
+            holds = is_seen & (probe.stray_loglik <= height + 10 * margin(height))
+            winners.append((edge, chosen[holds]))
 
     solutions = Solutions.of(problem, Climbs(climbs.table.copy(), climbs.width))
     for edge, chosen in winners:

@@ -1,19 +1,17 @@
 """A long sample as a few rows with frequencies, where those give the same maximum."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ..data import Table
 from ..expression import symbol
 from ..kernel import Floats, Program
-from ..likelihood import Likelihood, likelihood_of
+from ..likelihood import Likelihood, likelihood_of, remembered
 from ..likelihood.kinks import median_parameter
 from .problem import Problem, pose
 from .smoothing import is_at_the_median, median
 
 
-@lru_cache(maxsize=256)
+@remembered
 def most_without_tally(likelihood: Likelihood) -> float:
     model = likelihood.model
     if model.covariates or not likelihood.kernel.stages:
@@ -55,7 +53,7 @@ def _about_the_median(problem: Problem) -> tuple[Table, Floats] | None:
     return table, np.array([outer, size - 2 * outer, outer])
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _distances(likelihood: Likelihood) -> Program:
     middle = symbol(("median",))
     distance = abs(likelihood.model.response.recorded - middle)

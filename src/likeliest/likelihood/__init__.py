@@ -4,10 +4,11 @@ from functools import lru_cache
 
 from ..model import Model
 from .compiled import Likelihood
+from .memory import remembered
 from .predictors import Predictors
 from .wide import WideLikelihood
 
-__all__ = ["Likelihood", "WideLikelihood", "likelihood_of", "wide_likelihood_of"]
+__all__ = ["Likelihood", "WideLikelihood", "likelihood_of", "remembered", "wide_likelihood_of"]
 
 #: Beyond this many parameters, a Hessian's sums no longer fit the processor's registers.
 _MOST_FUSED = 10

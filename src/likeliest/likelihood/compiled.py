@@ -2,8 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -55,6 +57,16 @@ class Likelihood:
         self.statistics: Statistics = {SOFTNESS: ZERO} if self.is_kinked else {}
         self.columns: list[Expr] = []
         self.kernel = self._compile()
+
+    @cached_property
+    def caches(self) -> dict[object, Callable[..., Any]]:
+        """For `remembered`."""
+        return {}
+
+    def with_kernel(self, kernel: Kernel) -> Self:
+        other = copy(self)
+        other.kernel, other.caches = kernel, {}
+        return other
 
     def _scalar_model(self) -> Model:
         return self.model

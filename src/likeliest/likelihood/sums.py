@@ -15,7 +15,11 @@ from ..expression import (
     equal,
     factors,
     log,
+    maximum,
+    sign,
+    sqrt,
     substitute,
+    symbol,
     terms,
     walk,
     where,
@@ -26,7 +30,7 @@ from ..families import Sample
 from ..model.leaves import has_unknowns
 from ..special import deviance, xlogy
 
-_T = column(("statistic",))
+_T, _SHARE = column(("statistic",)), symbol(("share",))
 
 
 def cases(row: Expr, among: Expr = ONE) -> list[tuple[Expr, Expr]]:
@@ -112,12 +116,15 @@ def _about_the_mean(expr: Expr, statistic: Expr, weight: Expr, sample: Sample) -
     def total(of: Expr) -> Expr:
         return sample.total(weight * of)
 
+    # The weight may have a unit too, as 1/x does.
+    unit = ONE if weight is ONE else maximum(sample.total(abs(weight)), 1e-300)
     if _is_proportional(f):  # nothing cancels, and the mean would cost a pass
-        return derivative(f, _T) * total(statistic)
+        return substitute([f], {_T: total(statistic) / unit})[0] * unit
     if _is_affine(f):
         remainder = ZERO
     elif f.op is POWER and f.args[1] is number(2) and _is_affine(f.args[0]):
-        remainder = derivative(f.args[0], _T) ** 2 * total((statistic - mean) ** 2)
+        squares = total((statistic - mean) ** 2)
+        remainder = sign(squares) * unit * _change(f.args[0], mean, sqrt(abs(squares) / unit)) ** 2
     elif f.op is LOG and _is_proportional(f.args[0]):
         remainder = -total(sample.log_gap(statistic))
     elif f.op is deviance and not f.args[0].per_row and _is_proportional(f.args[1]):
@@ -126,9 +133,15 @@ def _about_the_mean(expr: Expr, statistic: Expr, weight: Expr, sample: Sample) -
         remainder = total(deviance(statistic, mean))
     else:
         return None
-    value, slope = substitute([f, derivative(f, _T)], {_T: mean})
-    offset = total(statistic - mean)
-    return value * total(ONE) + where(equal(offset, 0), 0, slope * offset) + remainder
+    (value,), offset = substitute([f], {_T: mean}), total(statistic - mean)
+    shift = where(equal(offset, 0), 0, unit * _change(f, mean, offset / unit))
+    return value * total(ONE) + shift + remainder
+
+
+def _change(f: Expr, start: Expr, step: Expr) -> Expr:
+    """f'(start) * step, with the step inside, where its unit cancels before it can overflow."""
+    (moved,) = substitute([f], {_T: start + _SHARE * step})
+    return substitute([derivative(moved, _SHARE)], {_SHARE: 0})[0]
 
 
 def _is_affine(f: Expr) -> bool:

@@ -7,7 +7,6 @@ only during a search: afterwards, whatever asks for rows is refused.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NoReturn
@@ -60,9 +59,8 @@ class Sample:
 
     def likelihood(self, recipe: Recipe, turns: Sequence[Turn] = ()) -> Likelihood:
         """The recipe's, with a kernel that covers all partitions."""
-        whole, surveys = copy(recipe.likelihood), self._surveyed(recipe)
-        whole.kernel = PartitionedKernel(self.source, recipe, self.lengths, surveys, turns)
-        return whole
+        kernel = PartitionedKernel(self.source, recipe, self.lengths, self._surveyed(recipe), turns)
+        return recipe.likelihood.with_kernel(kernel)
 
     def pose(self, table: Table, likelihood: Likelihood, request: Request, count: int) -> Problem:
         if (way := descent(self.recipe.model, likelihood.model)) is None:

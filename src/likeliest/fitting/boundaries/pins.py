@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ...kernel import Floats
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...model import Model
 from ...solver.native.layout import RAN_OFF
 from ..climbs import Climbs
@@ -41,7 +41,7 @@ def at_the_data(problem: Problem) -> Solutions | None:
     return solutions
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _usually_ends_at_the_data(likelihood: Likelihood) -> bool:
     model = likelihood.model
     is_plain = not (model.bounds or model.covariates or likelihood.is_kinked)

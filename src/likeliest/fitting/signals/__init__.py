@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ...errors import FitError
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...model import Model
 from ..climbs import Climbs
 from ..problem import Problem
@@ -34,7 +34,7 @@ __all__ = [
 ]
 
 
-@lru_cache(maxsize=256)
+@remembered
 def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = False) -> bool:
     """Whether the model has tones or pulses, and something that shapes it has no start."""
     if not likelihood.is_curved:

@@ -12,7 +12,7 @@ import numpy as np
 from ...expression import Expr, column, substitute, walk
 from ...expression.tree import COLUMN
 from ...kernel import Floats, evaluate
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...model import Model
 from ...model.leaves import Codes, has_unknowns, is_factor, is_unknown
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary
@@ -148,7 +148,7 @@ def _values(problem: Problem, leaf: Expr) -> Floats:
     return problem.values.column(Codes(leaf.value.column) if is_factor(leaf) else leaf.value)
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _places(likelihood: Likelihood) -> dict[Expr, int]:
     """The columns that a problem's rows already hold."""
     return {leaf: k for k, leaf in enumerate(likelihood.columns) if not is_factor(leaf)}

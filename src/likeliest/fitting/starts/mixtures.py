@@ -8,7 +8,7 @@ import numpy as np
 
 from ...expression import ONE, Expr, where
 from ...kernel import Floats, Program
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...likelihood.starts import usable_rows
 from ...model.wrappers import Mixture
 from ..climbs import Climbs, margin
@@ -50,7 +50,7 @@ def _parts_of(likelihood: Likelihood) -> tuple[Mixture, Expr]:
     return model.family, model.response.typical
 
 
-@lru_cache(maxsize=128)
+@remembered
 def _collapse_program(likelihood: Likelihood) -> Program:
     (mixture, x), model = _parts_of(likelihood), likelihood.scalar_model
     sample = usable_rows(model, likelihood.sample)
@@ -63,7 +63,7 @@ def _collapse_program(likelihood: Likelihood) -> Program:
     return likelihood.program([~sound], list(model.positions))
 
 
-@lru_cache(maxsize=128)
+@remembered
 def _em_program(likelihood: Likelihood) -> Program:
     """One step of EM, in which each component's start stands in for its weighted maximum."""
     (mixture, x), model = _parts_of(likelihood), likelihood.scalar_model

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...expression import exp
 from ...kernel import Program
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...model import Model
 from ..climbs import Climbs
 from ..problem import Problem
@@ -29,7 +29,7 @@ def _is_plain(model: Model) -> bool:
     return is_free and model.response.kind == "exact" and not model.bounds
 
 
-@lru_cache(maxsize=128)
+@remembered
 def _spread_program(likelihood: Likelihood) -> Program:
     """By how many standard errors the fitted CDF's values vary more than uniform ones do."""
     model, sample = likelihood.model, likelihood.sample

@@ -1,18 +1,16 @@
 """Further starts, each from the rows in a window of the response's values."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ...expression import symbol
 from ...kernel import Floats, Program
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...likelihood.starts import usable_rows
 from ...model.wrappers import Mixture
 from ..problem import Problem
 
 
-@lru_cache(maxsize=128)
+@remembered
 def window_program(likelihood: Likelihood) -> Program:
     """Starts in which each component, or a lone family, sees only the rows in its window."""
     model = likelihood.scalar_model

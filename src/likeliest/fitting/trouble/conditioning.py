@@ -24,6 +24,8 @@ def climb_orthogonalised(problem: Problem) -> Climbs | None:
     uses.update(predictors.model.positions.keys())
     is_open = (problem.lower[0] == -np.inf) & (problem.upper[0] == np.inf)
     is_free = problem.lower[0] < problem.upper[0]
+    if not np.isfinite(problem.starts).all():
+        return None
     columns, back = problem.rows.columns, np.eye(likelihood.width)  # theta = back @ gamma
     turns: list[Turn] = []
 

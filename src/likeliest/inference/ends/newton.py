@@ -7,7 +7,7 @@ The step is written once, on arrays. For a few parameters they hold formulas, an
 iteration is one kernel. For many, or for data that are not in memory, they hold numbers.
 """
 
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from ...expression import Expr, pairs, symbol
 from ...fitting import Problem
 from ...fitting.climbs import unpacked
 from ...kernel import Floats, Program
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...likelihood.function import FunctionLikelihood
 from ...solver.pipeline import Pipeline
 from ..quantities.quantity import Quantity
@@ -138,7 +138,7 @@ def _step(
     return _State(theta, safe, steps, is_going, by.where(is_good, end, np.nan))
 
 
-@lru_cache(maxsize=256)
+@remembered
 def _iteration(likelihood: Likelihood, quantity: Quantity) -> Pipeline:
     """From the state, the course, the bounds and the statistics, to the last state."""
     width, step = likelihood.width, _compiled_step(likelihood.width)

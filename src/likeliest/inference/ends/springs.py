@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from ...fitting import Problem
 from ...fitting.climbs import Climbs
 from ...fitting.smoothing import ascend
 from ...kernel import Floats, Program
-from ...likelihood import Likelihood
+from ...likelihood import Likelihood, remembered
 from ...likelihood.function import FunctionLikelihood
 from ...solver import Rows
 from ...solver.pipeline import Pipeline
@@ -51,14 +51,14 @@ def ascend_tied(problem: Problem, springs: Sequence[Spring], starts: Floats) -> 
     return found[0]
 
 
-@lru_cache(maxsize=64)
+@remembered
 def _tied(likelihood: Likelihood, entry: int, quantities: tuple[Quantity, ...]) -> Likelihood:
     """`entry` computes the likelihood. Each centre and stiffness follows its statistics."""
-    width, tied, kernel = likelihood.width, copy(likelihood), copy(likelihood.kernel)
+    width, kernel = likelihood.width, copy(likelihood.kernel)
     kernel.entry = entry
     extras = [symbol(("spring", k)) for k in range(2 * len(quantities))]
-    tied.statistics = likelihood.statistics | dict.fromkeys(extras, ZERO)
-    pipeline = Pipeline(width + 1 + len(tied.statistics), (width + 1) * (width + 2) // 2)
+    statistics = likelihood.statistics | dict.fromkeys(extras, ZERO)
+    pipeline = Pipeline(width + 1 + len(statistics), (width + 1) * (width + 2) // 2)
     inputs, out = pipeline.input_places, pipeline.output_places
     pipeline.call(kernel, inputs, out)
     strain, strain_slope, strain_bend = _strains()
@@ -76,7 +76,8 @@ def _tied(likelihood: Likelihood, entry: int, quantities: tuple[Quantity, ...]) 
         for (a, b), bend in zip(pairs(len(used)), bends, strict=True):
             index = 1 + width + used[a] * (used[a] + 1) // 2 + used[b]
             subtract(strain_bend, index, *spring, slopes[a], slopes[b], bend, inputs[width])
-    tied.kernel = pipeline.seal()
+    tied = likelihood.with_kernel(pipeline.seal())
+    tied.statistics = statistics
     return tied
 
 

@@ -186,7 +186,7 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
         return INFEASIBLE
     for a in range(size):
         c.scale[a] = 0.0
-    radius, was_newton, small, idle, lagging = math.inf, False, 0, 0, 0
+    radius, rise, was_newton, small, idle, lagging = math.inf, 0.0, False, 0, 0, 0
     for steps_left in range(int(c.settings[STEP_LIMIT]), 0, -1):
         floor = _linearise(c, size)
         newton = cholesky(c.information, 0.0, c.settings[SMALLEST_PIVOT], c.factor, size)
@@ -198,7 +198,9 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
             small = small + 1 if gain < max(tolerance, 1e-9, floor) else 0
             if small and not verify:
                 return VERIFIED
-            if steady and (gain < max(tolerance, floor) or small > 1) and _move(c, size) < 0.01:
+            # Small gains that go on are rounding, unless they come true: then they follow a valley.
+            is_rounding = small > 1 and not 0.3 * gain < rise < 10 * gain
+            if steady and (gain < max(tolerance, floor) or is_rounding) and _move(c, size) < 0.01:
                 copy(c.inputs, c.point, c.width)
                 c.jet[0] += gain if gain > floor else 0.0
                 return VERIFIED
@@ -207,7 +209,7 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
         elif radius == math.inf:
             radius = max(1.0, math.sqrt(dot(c.score, c.score, size)))
 
-        noise, rise = 1e-12 * abs(c.jet[0]) + math.sqrt(floor), 0.0
+        noise = 1e-12 * abs(c.jet[0]) + math.sqrt(floor)
         for attempt in range(101):
             if attempt == 100:
                 return STALLED
