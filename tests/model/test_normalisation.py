@@ -5,7 +5,7 @@ import likeliest as lk
 from likeliest.data import as_table
 from likeliest.errors import ModelError
 from likeliest.model import Values, model_for
-from likeliest.model.fixed_rule import fixed_rule
+from likeliest.model.fixed_rule import around_data
 from likeliest.model.normalisation import check_normalised
 
 
@@ -64,8 +64,9 @@ def test_passing_at_one_value_excuses_no_other(shape, data):
     text, table = shape.format("log(1.001)*(k > 2) + "), as_table(data)
     check(text, [1], data)
     model = model_for(text, table)
-    rule = fixed_rule(model, model.distribution)
-    assert rule.finds_one(Values(model, table), np.array([2.0]), [0, 1], 5e-5)
+    rule = around_data(model, model.distribution)
+    for attempts in rule.attempts(Values(model, table), np.array([2.0]), [0, 1]):
+        assert any(abs(masses.sum() - 1) < 5e-5 for _, masses in attempts)
     with pytest.raises(ModelError, match=r"to 1\.001"):
         check(text, [3], data)
 

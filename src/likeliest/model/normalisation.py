@@ -12,7 +12,7 @@ from ..expression import Expr, exp
 from ..families import Distribution
 from ..kernel import Floats, evaluate
 from .custom import Custom
-from .fixed_rule import fixed_rule
+from .fixed_rule import around_data
 from .integration import ACCURACY, Pieces, X, expected_products
 from .model import Model
 from .template import Filling, compute, distinct, take, template
@@ -39,9 +39,8 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
     values = Values(model, table)
     rows = [k * (table.rows - 1) // (_ROWS - 1) for k in range(_ROWS)]
     for custom in customs(model.distribution):
-        if custom in _shown and fixed_rule(model, custom).finds_one(
-            values, theta, rows, _TOLERANCE
-        ):
+        needs_cdf = _needs_cdf(model, custom)
+        if custom in _shown and _vouched(custom, values, theta, rows, needs_cdf):
             continue
         distribution, slots = template(custom)
         filling, count, _ = distinct(take(slots.fill(values, theta), np.array(rows)))
@@ -50,11 +49,32 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
             hints = _landmarks_of_data(values, theta)
             totals = expected_products(distribution, filling, count, hints=hints)[:, 0, 0]
         check_totals(custom, totals)
-        windows = (each for each in layers(model.distribution) if isinstance(each, Truncated))
-        if model.response.kind != "exact" or any(custom in layers(each) for each in windows):
+        if needs_cdf:
             check_tails(distribution, take(filling, np.zeros(1, int)))
-        else:
-            _shown.add(custom)
+        _shown.add(custom)
+
+
+@lru_cache(maxsize=256)
+def _needs_cdf(model: Model, custom: Custom) -> bool:
+    windows = (each for each in layers(model.distribution) if isinstance(each, Truncated))
+    return model.response.kind != "exact" or any(custom in layers(each) for each in windows)
+
+
+def _vouched(custom: Custom, values: Values, theta: Floats, rows: list[int], cdf: bool) -> bool:
+    """Whether the fixed rule finds a total of 1 in each row, and in the first the same `cdf`."""
+    rule = around_data(values.model, custom)
+
+    def passes(points: Floats, masses: Floats, has_cdf: bool) -> bool:
+        if not (is_whole := abs(masses.sum() - 1) < _TOLERANCE) or not has_cdf:
+            return is_whole
+        distribution, slots = template(custom)
+        filling = take(slots.fill(values, theta), np.zeros(1, int))
+        return _has_cdf(distribution, filling, points, rule.cdf(masses))
+
+    return all(
+        any(passes(points, masses, cdf and k == 0) for points, masses in attempts)
+        for k, attempts in enumerate(rule.attempts(values, theta, rows))
+    )
 
 
 def cumulative(custom: Distribution, filling: Filling) -> tuple[Floats, Floats]:
@@ -73,15 +93,20 @@ def cumulative(custom: Distribution, filling: Filling) -> tuple[Floats, Floats]:
 
 def check_tails(custom: Distribution, filling: Filling) -> None:
     """Compare the CDF's formula, whose rule can miss a second peak, with the adaptive integral."""
-    tops, below = cumulative(custom, filling)
-    if len(chosen := np.flatnonzero(abs(below - 0.5) < 0.4999)):
-        chosen = chosen[:: 1 + len(chosen) // 64]
-        (quick, _) = evaluate([_cdf(custom), X], {**filling, X: tops[chosen]})
-        if not (abs(quick - below[chosen]) < _TOLERANCE).all():
-            raise ModelError(
-                "The CDF of this formula cannot be found accurately, as happens when it has "
-                "several peaks. Write it as a `mixture(...)` of parts with one peak each."
-            )
+    if not _has_cdf(custom, filling, *cumulative(custom, filling)):
+        raise ModelError(
+            "The CDF of this formula cannot be found accurately, as happens when it has "
+            "several peaks. Write it as a `mixture(...)` of parts with one peak each."
+        )
+
+
+def _has_cdf(custom: Distribution, filling: Filling, points: Floats, below: Floats) -> bool:
+    """Whether its formula gives these values."""
+    if not len(chosen := np.flatnonzero(abs(below - 0.5) < 0.4999)):
+        return True
+    chosen = chosen[:: 1 + len(chosen) // 64]
+    (quick, _) = evaluate([_cdf(custom), X], {**filling, X: points[chosen]})
+    return bool((abs(quick - below[chosen]) < _TOLERANCE).all())
 
 
 @lru_cache(maxsize=256)

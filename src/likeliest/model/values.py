@@ -83,7 +83,7 @@ class Values:
         assert isinstance(factor, Factor)
         codes = Codes(factor.column) if factor is leaf.value else Previous(Codes(factor.column))
         first = self.model.names.index(factor.parameter(self.model.levels[factor.column][0]))
-        return np.nan_to_num(self.column(codes) + first, nan=-1).astype(int)
+        return np.fmax(self.column(codes) + first, -1).astype(int)
 
     def _numbers(self, name: str) -> Floats:
         try:

@@ -10,15 +10,17 @@ from itertools import chain
 import numpy as np
 
 from ...errors import ModelError
-from ...expression import ONE, ZERO, Expr, add_up, sqrt, symbol, total, where
+from ...expression import ONE, ZERO, Expr, add_up, column, sqrt, symbol, total, where
 from ...fitting.boundaries.jumps import change_points
 from ...kernel import Floats, Program, inputs_of
 from ...model import Model, Values
 from ..truth import Truth, has_distribution
-from .channels import Channel
+from .channels import LONGEST_SERIES, Channel
 from .total import Structure, is_observable, structure_of
 
 Matrix = list[list[Expr]]
+#: The entries of the integrated roots: those that all rows share, and the others.
+_Roots = tuple[list[float], list[Floats]]
 
 #: The kernel's size grows as the cube of the unknowns.
 _MOST_UNKNOWNS = 8
@@ -35,7 +37,7 @@ def bound_kernel(model: Model, is_free: bytes) -> "BoundKernel | None":
     if model.factors or change_points(model):
         return None
     structure = structure_of(model, free)
-    if not all(each.is_uniform or each.closed_root is not None for each in structure.channels):
+    if not all(each.is_plain or each.closed_root for each in structure.channels):
         return None
     return BoundKernel(model, free, structure)
 
@@ -45,7 +47,7 @@ class BoundKernel:
         self.names = tuple(model.names[k] for k in free)
         self._integrated = [each for each in structure.channels if each.closed_root is None]
         self._is_constant = all(each.is_constant for each in self._integrated)
-        self._constants: list[float] | None = None
+        self._constants: _Roots | None = None
         information = _information(structure, [model.parameters[k].leaf for k in free])
         root = _inverse_root(information)
         cov = [[_dot(a, b) for b in root] for a in root]
@@ -54,33 +56,52 @@ class BoundKernel:
         faults = [~has_distribution(model), *(each.when for each, _ in structure.irregularities)]
         is_sound = (add_up(map(_over_rows, faults)) < 1) & (inflation < _MOST_INFLATION)
         outputs = [is_sound, *chain(*information, *root, *cov)]
-        roots = (x for each in self._integrated for x in chain(*_root(each)))
-        symbols = [*(each.leaf for each in model.parameters), _ROWS, *roots]
-        self._columns = inputs_of(outputs)[1]
-        self._program = Program(outputs, symbols, self._columns)
+        roots = [x for each in self._integrated for x in chain(*_root(each)) if x is not ZERO]
+        symbols = [*(x.leaf for x in model.parameters), _ROWS, *(x for x in roots if not x.per_row)]
+        self._columns = [each for each in inputs_of(outputs)[1] if each not in roots]
+        by_row = [each for each in roots if each.per_row]
+        self._program = Program(outputs, symbols, [*self._columns, *by_row])
+        self._most_rows = LONGEST_SERIES if model.noise and model.noise.is_series else math.inf
 
     def __call__(self, truth: Truth) -> Floats | None:
         """The information, a root F of its inverse, and that inverse FFᵀ."""
-        values = Values(truth.model, truth.table)
+        values, rows = Values(truth.model, truth.table), truth.table.rows
+        if rows > self._most_rows:
+            return None
         columns = [values.column(leaf.value) for leaf in self._columns]
-        if (roots := self._constants) is None:
+        if (roots := self._constants or self._roots(values, truth.theta)) is None:
+            return None
+        self._constants = roots if self._is_constant else None
+        out = self._program([*truth.theta.tolist(), rows, *roots[0]], columns + roots[1])
+        return out[1:].reshape(3, len(self.names), -1) if out[0] else None
+
+    def _roots(self, values: Values, theta: Floats) -> _Roots | None:
+        shared: list[float] = []
+        by_row: list[Floats] = []
+        for channel in self._integrated:
             try:
                 with np.errstate(all="ignore"):
-                    found = [each.root(values, truth.theta)[0] for each in self._integrated]
+                    root, drift = channel.root(values, theta)
             except ModelError:
                 return None
-            roots = [x for root in found for x in root.ravel().tolist()]
-            self._constants = roots if self._is_constant else None
-        out = self._program([*truth.theta.tolist(), truth.table.rows, *roots], columns)
-        return out[1:].reshape(3, len(self.names), -1) if out[0] else None
+            if drift is not None:
+                return None
+            if channel.is_uniform:
+                shared += [x for i, row in enumerate(root[0].tolist()) for x in row[i:]]
+                continue
+            if len(root) == 1:
+                root = root.repeat(values.table.rows, axis=0)
+            size = root.shape[1]
+            by_row += [root[:, i, j] for i in range(size) for j in range(i, size)]
+        return shared, by_row
 
 
 def _root(channel: Channel) -> Matrix:
-    """In closed form, or as symbols for which an integral gives the numbers."""
+    """In closed form, or as a triangle of inputs for which an integral gives the numbers."""
     if channel.closed_root is not None:
-        return [[channel.closed_root]]
-    size = range(len(channel.formulas))
-    return [[symbol(("root", channel, i, j)) for j in size] for i in size]
+        return channel.closed_root
+    size, entry = range(len(channel.formulas)), symbol if channel.is_uniform else column
+    return [[ZERO if j < i else entry(("root", channel, i, j)) for j in size] for i in size]
 
 
 def _information(structure: Structure, unknowns: list[Expr]) -> Matrix:

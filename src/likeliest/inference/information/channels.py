@@ -6,9 +6,9 @@ is found once for each distinct set of their values; the chain rule does the res
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,14 +18,12 @@ from ...expression import (
     MINUS_INFINITY,
     ONE,
     ZERO,
-    Derivative,
     Expr,
     derivative,
-    differentiator,
     equal,
     exp,
-    floor,
     frozen,
+    lift,
     log,
     log1p,
     pairs,
@@ -38,13 +36,11 @@ from ...families.noise import FIRST_ROW, GaussianNoise, previous
 from ...families.real import Normal
 from ...kernel import Floats
 from ...model import Model, Response, Values
-from ...model.integration import X, expected_products
-from ...model.normalisation import check_totals
-from ...model.template import Filling, Slots, compute, distinct, each_of
-from ...model.wrappers import Truncated, log_within
+from ...model.template import Filling, Slots, compute, each_of
+from ...model.wrappers import Truncated
 from ...special import expit, normal_cdf
 from ..sampling.draws import autoregress, shock_variances
-from .jumps import has_moving_jump
+from .moments import Moments
 
 LONGEST_SERIES = 10**7
 Moves = Callable[[Expr], bool]
@@ -57,20 +53,16 @@ _UNITS: dict[str | None, tuple[Callable[[Expr], Expr], Expr]] = {
 }
 
 
-def irregular(reason: str, advice: str = "") -> ModelError:
-    return ModelError(
-        f"The model is not regular at these values, so no bound holds: {reason}.{advice}"
-    )
-
-
 class Channel(ABC):
     """In the arrays, the first axis is the rows, or has length 1 if they are all alike."""
 
     #: The formulas through which the unknown parameters act.
     formulas: list[Expr]
     #: The root as a formula of the model's own, where it is one.
-    closed_root: Expr | None = None
-    #: Whether all rows share the root, and the score is known to have mean 0.
+    closed_root: list[list[Expr]] | None = None
+    #: Whether, if not, it is a triangle from a single family, whose score is likely to have mean 0.
+    is_plain = False
+    #: Whether all rows share the root.
     is_uniform = False
     #: Whether the root depends on no parameter either.
     is_constant = False
@@ -125,7 +117,7 @@ class _Linear(_InSlots):
         slope = derivative(mean, slot)
         self._root = where(equal(slope, 0), 0, slope / sqrt(variance))
         self._skew = where(variance > 0, slope / variance * derivative(slope, slot), 0)
-        (self.closed_root,) = substitute([self._root], self.slots.formulas)
+        self.closed_root = [substitute([self._root], self.slots.formulas)]
 
     def root(self, values: Values, theta: Floats) -> tuple[Floats, None]:
         return each_of([self._root], self.slots.fill(values, theta))[0].reshape(-1, 1, 1), None
@@ -141,6 +133,13 @@ class _Series(Channel):
         mu, self._sigma, self._rho = _, sigma, rho = noise.values
         log_spread = log(sigma) - FIRST_ROW * (log1p(-rho) + log1p(rho)) / 2
         self.formulas = [mu - where(FIRST_ROW, 0, frozen(rho) * previous(mu)), log_spread, rho]
+        if not (sigma.per_row or rho.per_row):  # every row's noise then has the same variance
+            kept = sqrt((1 - rho) * (1 + rho))
+            self.closed_root = [
+                [where(FIRST_ROW, kept, 1) / sigma, ZERO, ZERO],
+                [ZERO, lift(math.sqrt(2)), ZERO],
+                [ZERO, ZERO, where(FIRST_ROW, 0, 1 / kept)],
+            ]
 
     def root(self, values: Values, theta: Floats) -> tuple[Floats, None]:
         if values.table.rows > LONGEST_SERIES:
@@ -156,93 +155,36 @@ class _Series(Channel):
 
 class _Integrated(_InSlots):
     def __init__(self, distribution: Distribution, response: Response, moves: Moves) -> None:
-        self._is_family = isinstance(distribution, Family)
         distribution, limit, pinned = _standardised(distribution, response.limit)
         super().__init__(distribution, moves, pinned)
-        self._window, self._log_censored = (MINUS_INFINITY, INFINITY), None
-        if limit is not None:
-            limit, step = self.slots(limit), self.distribution.discrete
-            if response.kind == "right":
-                self._window = MINUS_INFINITY, -floor(-limit) - 1 if step else limit
-            else:
-                self._window = floor(limit) + 1 if step else limit, INFINITY
-            ends = replace(response, limit=limit).ends
-            self._log_censored = log_within(self.distribution, *ends)
+        response = replace(response, limit=None if limit is None else self.slots(limit))
+        self._moments = Moments(self.distribution, response, self.moving)
         self._shared_root = lru_cache(maxsize=64)(self._root_of_numbers)
-        self.is_uniform = self._is_family and not any(x.per_row for x in self.slots.formulas)
+        self.is_plain = self._moments.is_plain
+        self.is_uniform = not any(x.per_row for x in self.slots.formulas)
         self.is_constant = not any(x.inputs for x in self.slots.formulas.values())
-
-    @cached_property
-    def _logs(self) -> list[Expr]:
-        exact = self.distribution.log_pdf(X)
-        return [exact] if self._log_censored is None else [exact, self._log_censored]
-
-    @cached_property
-    def _scores(self) -> list[list[Expr]]:
-        by = [Derivative(slot) for slot in self.moving]
-        return [[d(each) for d in by] for each in self._logs]
-
-    @cached_property
-    def _bends(self) -> list[list[Expr]]:
-        """The second derivatives of the likelihood, over the likelihood."""
-        jets, places = map(differentiator(self.moving), self._logs), pairs(len(self.moving))
-        return [
-            [entry + score[i] * score[j] for entry, (i, j) in zip(hessian, places, strict=True)]
-            for score, hessian in jets
-        ]
-
-    def _products(self, filling: Filling, count: int, extras: Sequence[list[Expr]]) -> Floats:
-        """As `expected_products` gives them, with the censored rows' share."""
-        scores = self._scores
-        products = expected_products(
-            self.distribution, filling, count, scores[0], extras[0], self._window
-        )
-        if self._log_censored is not None:
-            found = each_of([self._log_censored, ONE, *scores[1], *extras[1]], filling)
-            atom = np.array([np.full(count, each) for each in found]).T
-            root = np.exp(atom[:, :1] / 2)
-            weighted = root * np.where(root > 0, atom[:, 1:], 0)
-            products += weighted[:, : products.shape[1], None] * weighted[:, None]
-        return products
 
     def root(self, values: Values, theta: Floats) -> tuple[Floats, Floats | None]:
         filling = self.slots.fill(values, theta)
-        if not any(slot.per_row for slot in filling):
+        if self.is_uniform:
             return self._shared_root(*map(float, filling.values()))
-        filling, count, which = distinct(filling)
-        root, drift = self._root(filling, count)
-        return root[which], None if drift is None else drift[which]
+        return self._root(filling)
 
     def _root_of_numbers(self, *numbers: float) -> tuple[Floats, Floats | None]:
-        return self._root(dict(zip(self.slots.formulas, map(np.array, numbers), strict=True)), 1)
+        return self._root(dict(zip(self.slots.formulas, map(np.array, numbers), strict=True)))
 
-    def _root(self, filling: Filling, count: int) -> tuple[Floats, Floats | None]:
-        products = self._products(filling, count, ([], []))
-        total, information = products[:, 0, 0], products[:, 1:, 1:]
-        if not self._is_family:
-            check_totals(self.distribution, total)
-            if has_moving_jump(self.distribution, self.moving, filling):
-                raise irregular("the density jumps at an unknown point")
-        if not (np.isfinite(information).all() and (abs(total - 1) < 1e-4).all()):
-            raise irregular("the information is infinite, or too nearly so to be integrated")
-        spread = np.sqrt(np.einsum("nii->ni", information))[:, None]
-        scale = np.where(spread > 0, spread, 1)
-        sizes, directions = np.linalg.eigh(information / scale / scale.transpose(0, 2, 1))
-        sizes[sizes < 1e-13] = 0  # rounding, whose root would pass for information
-        root = np.sqrt(sizes)[..., None] * directions.transpose(0, 2, 1) * spread
-        return root, None if self._is_family else products[:, 0, 1:]
+    def _root(self, filling: Filling) -> tuple[Floats, Floats | None]:
+        found = self._moments.roots(filling)
+        return found[:-1].transpose(2, 0, 1), found[-1].T if found[-1].any() else None
 
     def skew(self, values: Values, theta: Floats) -> Floats | None:
-        filling, count, which = distinct(self.slots.fill(values, theta))
-        products, size = self._products(filling, count, self._bends), len(self.moving)
-        i, j = np.array(pairs(size)).T
-        bends, spread = products[..., 1 + size :], np.sqrt(products[:, 1 + i, 1 + i])
-        # Their mean is 0, unless the density has a kink, where a second derivative is infinite.
-        if not (abs(bends[:, 0]) <= 1e-4 * spread * np.sqrt(products[:, 1 + j, 1 + j])).all():
+        found, size = self._moments.skews(self.slots.fill(values, theta)), len(self.moving)
+        if np.isnan(found).any():
             return None
-        skew = np.empty((count, size, size, size))
-        skew[..., i, j] = skew[..., j, i] = bends[:, 1:]
-        return skew[which]
+        i, j = np.array(pairs(size)).T
+        skew = np.empty((size, size, size, found.shape[-1]))
+        skew[:, i, j] = skew[:, j, i] = found
+        return skew.transpose(3, 0, 1, 2)
 
 
 def _standardised(

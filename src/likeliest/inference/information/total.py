@@ -14,7 +14,8 @@ from ...kernel import Floats
 from ...model import Model, Values
 from ...model.leaves import unshifted
 from ...model.template import compute
-from .channels import Channel, channels, irregular
+from .channels import Channel, channels
+from .moments import irregular
 
 #: Which parameters are estimated: a mask, or their positions.
 Free = np.ndarray | Sequence[int]
@@ -99,12 +100,16 @@ class _Root:
         if len(plain) < len(flat):
             flat = flat[plain]
         total[at[:, None], at] += flat @ flat.T
+        cells, size = total.ravel(), len(total)  # `add.at` is quick on one axis only
         for i in (k for k, place in enumerate(self.places) if place.ndim):
-            for j, other in enumerate(self.places):
-                products = np.einsum("kn,kn->n", self.entries[i], self.entries[j])
-                np.add.at(total, (self.places[i], other), products)
-                if not other.ndim:
-                    np.add.at(total, (other, self.places[i]), products)
+            products = np.einsum("kn,lkn->ln", self.entries[i], self.entries)
+            for other, own in zip(self.places, products, strict=True):
+                if other.ndim:
+                    np.add.at(cells, self.places[i] * size + other, own)
+                else:
+                    sums = np.bincount(self.places[i], own, size)
+                    total[int(other)] += sums
+                    total[:, int(other)] += sums
 
     def blocks(self, size: int) -> Iterator[Floats]:
         """A written out, some of its rows at a time."""
@@ -174,10 +179,9 @@ class Information:
                 )
 
     def _place(self, leaf: Expr) -> np.ndarray:
-        if not leaf.per_row:
-            return np.array(self.model.positions[leaf])
-        positions = np.arange(len(self.theta), dtype=float)
-        return self.values.inputs([leaf], positions)[leaf].astype(int)
+        if leaf.per_row:
+            return self.values.level_positions(leaf)
+        return np.array(self.model.positions[leaf])
 
     def _entries(self, channel: Channel, slopes: dict[tuple[int, int], Expr]) -> Floats:
         leaves, size = self.structure.leaves, len(channel.formulas)

@@ -1,0 +1,139 @@
+"""A costly smooth function of one or two columns, from its Chebyshev series over their range."""
+
+from collections import deque
+from collections.abc import Callable, Collection
+from functools import lru_cache
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from ...errors import ModelError
+from ...expression import ONE, Expr, column, symbol, where
+from ...kernel import Floats, Program
+from ...model.template import Filling, distinct, take
+
+#: Given so many rows: values with the rows on the last axis, and the sizes that their errors are
+#: measured against, which broadcast with them.
+Function = Callable[[Filling, int], tuple[Floats, Floats]]
+
+_ORDER, _MOST_COLUMNS, _MOST_BOXES = 24, 2, 128
+#: The nodes include both ends, so that a step anywhere in the range lies between two of them.
+_NODES = chebyshev.chebpts2(_ORDER)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _ORDER - 1)).T.copy()
+#: A series is resolved if its last few coefficients are within this share of the least size.
+_LAST, _RESOLVED = 3, 1e-9
+#: So many rows' polynomials stay in the processor's cache.
+_BLOCK = 4096
+
+
+def in_each_row(function: Function, filling: Filling) -> Floats:
+    """Computed once for each distinct row. The last axis has length 1 if all are alike."""
+    filling, count, which = distinct(filling)
+    return function(filling, count)[0].take(which, axis=-1)
+
+
+def interpolated(function: Function, filling: Filling, in_logs: Collection[Expr]) -> Floats:
+    """The same, for a function with no feature so narrow that it could hide between the nodes.
+
+    The box around the rows is halved until its series is resolved. Rows are computed one by one
+    where that is cheaper, or the halving does not end. The slots `in_logs` are scales.
+    """
+    ranges = {slot: (x.min(), x.max()) for slot, x in filling.items() if slot.per_row}
+    varying = [slot for slot, (low, high) in ranges.items() if low != high]
+    if not 0 < len(varying) <= _MOST_COLUMNS:
+        return in_each_row(function, filling)
+    rows, nodes = len(filling[varying[0]]), _ORDER ** len(varying)
+    logs = [slot for slot in varying if slot in in_logs and ranges[slot][0] > 0]
+    points = np.array([np.log(filling[x]) if x in logs else filling[x] for x in varying])
+    steady = {x: np.full(nodes, ranges[x][0]) for x in ranges if x not in varying}
+
+    def at_nodes(grid: Floats) -> tuple[Floats, Floats]:
+        own = {x: np.exp(y) if x in logs else y for x, y in zip(varying, grid, strict=True)}
+        return function({**filling, **steady, **own}, nodes)
+
+    is_finite = np.isfinite(points).all(0)
+    boxes, left = deque([np.flatnonzero(is_finite)]), [np.flatnonzero(~is_finite)]
+    found: list[tuple[np.ndarray, Floats]] = []
+    for _ in range(min(_MOST_BOXES, rows // nodes // 2)):
+        if len(chosen := boxes.popleft()) < 2 * nodes:
+            left.append(chosen)
+        else:
+            inside = points if len(chosen) == rows else points.take(chosen, axis=1)
+            try:
+                box = _Box(at_nodes, inside)
+            except ModelError:  # a corner that no row is near may have no distribution
+                left.append(chosen)
+                break
+            if box.is_resolved:
+                found.append((chosen, box.at(inside)))
+            else:
+                is_lower = box.in_lower_half(inside)
+                boxes += [chosen[is_lower], chosen[~is_lower]]
+        if not boxes:
+            break
+    if len(rest := np.concatenate([*left, *boxes])):
+        found.append((rest, in_each_row(function, take(filling, rest))))
+    if len(found[0][0]) == rows and not len(rest):
+        return found[0][1]
+    whole = np.empty((*found[0][1].shape[:-1], rows))
+    for chosen, values in found:
+        whole[..., chosen] = values
+    return whole
+
+
+class _Box:
+    """The series over the least box that holds these points, of which each axis has a row."""
+
+    def __init__(self, function: Callable[[Floats], tuple[Floats, Floats]], points: Floats) -> None:
+        low, high, axes = points.min(1), points.max(1), len(points)
+        self._middle, self._half = (high + low) / 2, (high - low) / 2
+        values, sizes = function(self._middle[:, None] + self._half[:, None] * _grid(axes))
+        self._shape, allowed = values.shape[:-1], _RESOLVED * sizes.min(-1, keepdims=True)
+        to_series, is_last = _transform(axes)
+        self._series = values @ to_series
+        # NaN, and a size of 0, count as unresolved.
+        excess = abs(self._series) @ is_last / allowed
+        self._excess = excess.reshape(-1, axes).max(0)
+        self.is_resolved = bool(self._excess.max() <= 1)
+
+    def in_lower_half(self, points: Floats) -> np.ndarray:
+        """Along the axis that is least resolved."""
+        axis = self._excess.argmax()
+        return points[axis] < self._middle[axis]
+
+    def at(self, points: Floats) -> Floats:
+        series, ends = self._series.reshape(-1, _ORDER), np.c_[self._middle, self._half]
+        values = np.empty((self._series[..., 0].size, points.shape[1]))
+        for first in range(0, points.shape[1], _BLOCK):
+            block = slice(first, first + _BLOCK)
+            *others, last = (
+                _polynomials()(x, [y[block]]) for x, y in zip(ends, points, strict=True)
+            )
+            summed = series @ last
+            for each in others:
+                summed = np.einsum("vkn,kn->vn", summed.reshape(-1, *each.shape), each)
+            values[:, block] = summed
+        return values.reshape(*self._shape, -1)
+
+
+@lru_cache
+def _grid(axes: int) -> Floats:
+    return _NODES[np.indices([_ORDER] * axes).reshape(axes, -1)]
+
+
+@lru_cache
+def _transform(axes: int) -> tuple[Floats, Floats]:
+    """From values on the grid to coefficients; and for each axis, which of those are its last."""
+    is_last = np.indices([_ORDER] * axes).reshape(axes, -1).T >= _ORDER - _LAST
+    return _TO_SERIES if axes == 1 else np.kron(_TO_SERIES, _TO_SERIES), is_last.astype(float)
+
+
+@lru_cache
+def _polynomials() -> Program:
+    point, middle, half = column(("point",)), symbol(("middle",)), symbol(("half",))
+    x = where(half > 0, (point - middle) / half, 0)
+    found = [ONE, x]
+    while len(found) < _ORDER:
+        k = len(found)
+        found.append(2 * found[k // 2] * found[k - k // 2] - found[k % 2])
+    return Program(found, [middle, half], [point])
