@@ -86,7 +86,7 @@ def _integrated(
     low, high, size = window.low, window.high, len(products)
     mean, spread = distribution.bulk()
     spread = minimum(spread, (high - low) / 2)
-    inside = minimum(maximum(where(is_finite(mean), mean, 0), low + spread / 2), high - spread / 2)
+    inside = minimum(maximum(where(is_finite(mean), mean, 0), low + spread), high - spread)
     centre = _unbounded(inside, low, high)
     unit, growth = spread / _bounded(centre, low, high)[1] / 2, exp(_STEP)
     # However narrow the peak, a density that does not vanish at an end fades only as exp(-|u|).

@@ -52,7 +52,7 @@ def interpolated(function: Function, filling: Filling, in_logs: Collection[Expr]
         return function({**filling, **steady, **own}, nodes)
 
     is_finite = np.isfinite(points).all(0)
-    boxes, left = deque([np.flatnonzero(is_finite)]), [np.flatnonzero(~is_finite)]
+    boxes, left = deque([is_finite.nonzero()[0]]), [(~is_finite).nonzero()[0]]
     found: list[tuple[np.ndarray, Floats]] = []
     for _ in range(min(_MOST_BOXES, rows // nodes // 2)):
         if len(chosen := boxes.popleft()) < 2 * nodes:
@@ -73,7 +73,7 @@ def interpolated(function: Function, filling: Filling, in_logs: Collection[Expr]
             break
     if len(rest := np.concatenate([*left, *boxes])):
         found.append((rest, in_each_row(function, take(filling, rest))))
-    if len(found[0][0]) == rows and not len(rest):
+    if len(found) == 1 and not len(rest):
         return found[0][1]
     whole = np.empty((*found[0][1].shape[:-1], rows))
     for chosen, values in found:
@@ -102,13 +102,12 @@ class _Box:
         return points[axis] < self._middle[axis]
 
     def at(self, points: Floats) -> Floats:
-        series, ends = self._series.reshape(-1, _ORDER), np.c_[self._middle, self._half]
+        series = self._series.reshape(-1, _ORDER)
         values = np.empty((self._series[..., 0].size, points.shape[1]))
         for first in range(0, points.shape[1], _BLOCK):
             block = slice(first, first + _BLOCK)
-            *others, last = (
-                _polynomials()(x, [y[block]]) for x, y in zip(ends, points, strict=True)
-            )
+            axes = zip(self._middle, self._half, points[:, block], strict=True)
+            *others, last = (_polynomials()([middle, half], [x]) for middle, half, x in axes)
             summed = series @ last
             for each in others:
                 summed = np.einsum("vkn,kn->vn", summed.reshape(-1, *each.shape), each)
