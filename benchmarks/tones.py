@@ -120,10 +120,12 @@ def race(name, model, t, records):
 
 
 def race_bound(name, model, at):
-    design = {"t": np.linspace(0, 5, 1000)}
+    """Each bound is at new values, so that none finds its integral in a cache."""
+    design = {"t": np.linspace(0, 5, 1000), "g": np.arange(1000) % 10}
     data = lk.simulate(model, at, design=design, seed=0)
+    points = iter([{x: value + 1e-6 * k for x, value in at.items()} for k in range(300)])
     bound, fit = microseconds(
-        lambda: lk.crlb(model, at, design=design), lambda: lk.fit(model, data)
+        lambda: lk.crlb(model, next(points), design=design), lambda: lk.fit(model, data)
     )
     print(f"{name:18} crlb {bound:.0f} µs; one fit {fit:.0f} µs")
 
@@ -154,6 +156,14 @@ def main(count):
     race_bound("line, 1,000", "y ~ normal(a + b*t, s)", {"a": 1, "b": 2, "s": 1})
     race_bound("logistic, 1,000", "y ~ bernoulli(expit(a + b*t))", {"a": -1, "b": 0.5})
     race_bound("Poisson, 1,000", "y ~ poisson(exp(a + b*t))", {"a": -1, "b": 0.5})
+    at = {"a": 0.5, "b": 0.4, "k": 1.5}
+    race_bound("AR(1), 1,000", "y ~ ar1_normal(a + b*t, k, rho)", at | {"rho": 0.5})
+    race_bound("gamma, 1,000", "y ~ gamma(k, exp(a + b*t))", at)
+    race_bound("Weibull, 1,000", "y ~ weibull(k, exp(a + b*t))", at)
+    race_bound("neg. bin., 1,000", "y ~ negative_binomial(exp(a + b*t), k)", at)
+    race_bound("censored, 1,000", "right(y, at=3) ~ normal(a + b*t, k)", at)
+    levels = {f"a[{k}]": k for k in range(10)}
+    race_bound("factor, 1,000", "y ~ normal(a[g] + b*t, s)", levels | {"b": 1, "s": 1})
     return int(short > 0)
 
 

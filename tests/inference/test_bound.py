@@ -168,6 +168,95 @@ def test_censoring_and_truncation_row_by_row():
     assert bound.information == close(expected, 1e-6)
 
 
+def censored_normal(z):
+    """One row's information about the mean and sigma, if sigma is 1 and the limit is z above."""
+    density, below = stats.norm.pdf(z), stats.norm.cdf(z)
+    atom = density * np.exp(stats.norm.logpdf(z) - stats.norm.logsf(z))
+    mixed = z * atom - (z**2 + 1) * density
+    last = 2 * below - z * (z**2 + 1) * density + z**2 * atom
+    return np.array([[below - z * density + atom, mixed], [mixed, last]])
+
+
+def chained(information, slopes):
+    return np.einsum("ain,ijn,bjn->ab", slopes, information, slopes)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "rows"),
+    [(-3, 4, 30), (-3, 4, 1000), (-30, 45, 5000), (9, 9, 1000), (-400, 900, 300)],
+)
+def test_a_censored_regression_from_no_censoring_to_nearly_all(a, b, rows):
+    t = np.linspace(0, 1, rows)
+    end = np.where(np.arange(rows) % 7, 0, math.inf if a < 0 else 1)
+    bound = crlb(
+        "right(y, at=e) ~ normal(a + b*t, s)", {"a": a, "b": b, "s": 1}, None, {"t": t, "e": end}
+    )
+    slopes = np.array([[t**0, 0 * t], [t, 0 * t], [0 * t, t**0]])
+    expected = chained(censored_normal(np.minimum(end - a - b * t, 40)), slopes)
+    assert bound.information == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+def test_a_level_that_is_nearly_always_censored_keeps_its_digits():
+    z = np.linspace(-12, 3, 3000)
+    at, design = {"m[0]": 0, "m[1]": 0}, {"z": z, "g": (z > -11).astype(int)}
+    bound = crlb("right(y, at=z) ~ normal(m[g], 1)", at, design=design)
+    expected = 1 / censored_normal(z[z <= -11])[0, 0].sum()
+    assert bound.var["m[0]"] == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize(("a", "b", "size"), [(0.5, 2, 2), (-9, 12, 0.7), (4, 2, 30)])
+def test_a_negative_binomial_regression(a, b, size):
+    t, k = np.linspace(0, 1, 200), np.arange(1500)[:, None]
+    mu = np.exp(a + b * t)
+    about_size = (stats.nbinom.sf(k, size, size / (mu + size)) / (size + k) ** 2).sum(0)
+    rows = [[mu * size / (mu + size), 0 * t], [0 * t, about_size - mu / size / (mu + size)]]
+    expected = chained(np.array(rows), np.array([[t**0, 0 * t], [t, 0 * t], [0 * t, t**0]]))
+    bound = crlb(
+        "y ~ negative_binomial(exp(a + b*t), k)", {"a": a, "b": b, "k": size}, None, {"t": t}
+    )
+    assert bound.cov == close(np.linalg.inv(expected))
+
+
+@pytest.mark.parametrize("rows", [50, 8000])
+def test_rows_that_differ_in_two_arguments(rows):
+    t, u = np.random.default_rng(0).uniform(-1, 1, (2, rows))
+    p, q = np.exp(1 + 1.5 * t), np.exp(1 + u / 2)
+    information = np.array([[trigamma(p), 0 * p], [0 * p, trigamma(q)]]) - trigamma(p + q)
+    expected = chained(information, np.array([[t * p, 0 * t], [0 * t, u * q]]))
+    bound = crlb(
+        "y ~ beta(exp(1 + a*t), exp(1 + b*u))", {"a": 1.5, "b": 0.5}, None, {"t": t, "u": u}
+    )
+    assert bound.cov == close(np.linalg.inv(expected))
+
+
+@pytest.mark.parametrize(
+    ("model", "at"),
+    [
+        ("right(y, at=3 + (t > 0.5)) ~ poisson(m)", {"m": 3}),
+        ("right(y, at=6*t - 2) ~ laplace(m, s)", {"m": 0, "s": 1}),
+        ("y ~ mixture(normal(t + m, 1e-3), normal(0.53, 1e-3), weights=[0.5, 0.5])", {"m": 0}),
+        ("y ~ truncated(normal(m, 1), lower=4*t, upper=4*t + 1)", {"m": 0}),
+    ],
+)
+def test_steps_kinks_and_narrow_dips_between_rows_are_not_smoothed_over(model, at):
+    t = np.linspace(0, 1, 1200 if "truncated" in model else 200)
+    parts = [crlb(model, at, design={"t": few}).information for few in t.reshape(-1, 40)]
+    assert crlb(model, at, design={"t": t}).information == close(sum(parts))
+
+
+@pytest.mark.parametrize("shape", [0.3, 1.7, 40])
+def test_a_weibull_of_any_shape(shape):
+    mixed = EULER - 1
+    expected = [[(mixed**2 + math.pi**2 / 6) / shape**2, mixed], [mixed, shape**2]]
+    assert crlb("weibull", {"shape": shape, "scale": 1}, 1).information == close(expected, 1e-10)
+
+
+@pytest.mark.parametrize("shape", [-0.3, -0.36, -0.4, -0.42])
+def test_information_that_lies_close_to_an_end_is_not_dropped(shape):
+    bound = crlb("gpd", {"scale": 1, "shape": shape}, 1, known="shape")
+    assert bound.information == close([[1 / (1 + 2 * shape)]])
+
+
 def test_censored_counts_with_extra_zeros():
     def masses(rate, p):
         return (1 - p) * stats.poisson.pmf(np.arange(80), rate) + p * (np.arange(80) == 0)
@@ -230,6 +319,9 @@ def test_factors_weights_and_certain_rows():
         ("y ~ poisson(t*exp(a + b*t))", {"a": -1, "b": 0.5}, []),
         ("y ~ gev(a + b*t, s, k)", {"a": 1, "b": 2, "s": 3, "k": 0.2}, []),
         ("y ~ gamma", {"shape": 2, "scale": 3}, []),
+        ("right(y, at=3) ~ weibull(k, exp(a + b*t))", {"k": 2, "a": 0.1, "b": 0.3}, []),
+        ("right(y, at=3 + 0*t) ~ normal(a, s)", {"a": 2, "s": 1}, []),
+        ("y ~ ar1_normal(a*exp(b*t), s, r)", {"a": 1, "b": 0.2, "s": 3, "r": -0.6}, []),
     ],
 )
 def test_one_kernel_agrees_with_the_general_method(model, at, known):

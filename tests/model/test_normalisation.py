@@ -71,6 +71,28 @@ def test_passing_at_one_value_excuses_no_other(shape, data):
         check(text, [3], data)
 
 
+def test_a_cdf_that_held_at_one_value_is_checked_at_the_next():
+    peaks = "density(log(exp(-(x - m)**2/2) + exp(-(x + m)**2/2)) - log(2*sqrt(2*pi)))"
+    check(f"right(x, at=40) ~ {peaks}", [2], [-2, 2])
+    with pytest.raises(ModelError, match="several peaks"):
+        check(f"right(x, at=40) ~ {peaks}", [30], [-30, 30])
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("right(x, at=3) ~ density(log(k) - k*x); x > 0", [0.5, 3]),
+        ("left(x, at=-3) ~ density(log(k) + k*x); x < 0", [-0.5, -3]),
+        ("truncated(density(-(x - k)**2/2 - log(2*pi)/2), lower=0)", [0.5, 2]),
+        ("right(x, at=4) ~ mass(x*log(k) - k - loggamma(x + 1))", [1, 4]),
+    ],
+)
+def test_censoring_and_truncation_need_the_adaptive_integral_only_once(text, data, monkeypatch):
+    check(text, [1], data)
+    monkeypatch.delattr("likeliest.model.normalisation.expected_products")
+    assert check(text, [1.5], data) is None
+
+
 def test_a_far_peak_counts_however_often_it_is_asked():
     far = "density(log(exp(-(x/s)**2/2)/s + exp(-(x - 1e4)**2/2)) - log(sqrt(2*pi)))"
     for _ in range(2):

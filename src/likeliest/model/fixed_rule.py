@@ -117,7 +117,8 @@ def _summed(
     distribution: Distribution, window: Support, products: Products
 ) -> tuple[list[Expr], list[Expr]]:
     first, (mean, spread) = -floor(-window.low), distribution.bulk()
-    is_far = minimum(mean + 8 * spread, window.high) > first + _MOST_COUNTS
+    tail = spread * (8 + 20 * spread / mean)  # roughly, whether it is normal or geometric
+    is_far = minimum(mean + tail, window.high) > first + _MOST_COUNTS
 
     def step(k: Expr, _: Expr, *sums: Expr) -> list[Expr]:
         _, terms = _terms(distribution, products, first + k, ONE)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Collection
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -19,8 +19,8 @@ Function = Callable[[Filling, int], tuple[Floats, Floats]]
 _ORDER, _MOST_COLUMNS, _MOST_BOXES = 24, 2, 128
 #: The nodes include both ends, so that a step anywhere in the range lies between two of them.
 _NODES = chebyshev.chebpts2(_ORDER)
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _ORDER - 1)).T.copy()
-#: A series is resolved if its last few coefficients are within this share of the least size.
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _ORDER - 1)).T
+#: A series is resolved if its last few coefficients add up to less than this.
 _LAST, _RESOLVED = 3, 1e-9
 #: So many rows' polynomials stay in the processor's cache.
 _BLOCK = 4096
@@ -51,7 +51,7 @@ def interpolated(function: Function, filling: Filling, in_logs: Collection[Expr]
         own = {x: np.exp(y) if x in logs else y for x, y in zip(varying, grid, strict=True)}
         return function({**filling, **steady, **own}, nodes)
 
-    is_finite = np.isfinite(points).all(0)
+    is_finite = np.asarray(np.isfinite(points).all(0))
     boxes, left = deque([is_finite.nonzero()[0]]), [(~is_finite).nonzero()[0]]
     found: list[tuple[np.ndarray, Floats]] = []
     for _ in range(min(_MOST_BOXES, rows // nodes // 2)):
@@ -66,6 +66,8 @@ def interpolated(function: Function, filling: Filling, in_logs: Collection[Expr]
                 break
             if box.is_resolved:
                 found.append((chosen, box.at(inside)))
+            elif box.is_hopeless:
+                left.append(chosen)
             else:
                 is_lower = box.in_lower_half(inside)
                 boxes += [chosen[is_lower], chosen[~is_lower]]
@@ -82,28 +84,39 @@ def interpolated(function: Function, filling: Filling, in_logs: Collection[Expr]
 
 
 class _Box:
-    """The series over the least box that holds these points, of which each axis has a row."""
+    """Series over the least box that holds these points, of which each axis has a row.
+
+    They are of the logs of the sizes, and of the values over those, so that errors are relative.
+    """
 
     def __init__(self, function: Callable[[Floats], tuple[Floats, Floats]], points: Floats) -> None:
         low, high, axes = points.min(1), points.max(1), len(points)
         self._middle, self._half = (high + low) / 2, (high - low) / 2
         values, sizes = function(self._middle[:, None] + self._half[:, None] * _grid(axes))
-        self._shape, allowed = values.shape[:-1], _RESOLVED * sizes.min(-1, keepdims=True)
-        to_series, is_last = _transform(axes)
-        self._series = values @ to_series
-        # NaN, and a size of 0, count as unresolved.
-        excess = abs(self._series) @ is_last / allowed
-        self._excess = excess.reshape(-1, axes).max(0)
-        self.is_resolved = bool(self._excess.max() <= 1)
+        self._shapes, nodes = (values.shape[:-1], sizes.shape[:-1]), values.shape[-1]
+        parts = (values / sizes).reshape(-1, nodes), np.log(sizes).reshape(-1, nodes)
+        self._values, (to_series, is_last) = len(parts[0]), _transform(axes)
+        self._at_nodes = np.concatenate(parts)
+        self._series = self._at_nodes @ to_series
+        errors = abs(self._series) @ is_last
+        errors[: self._values] /= abs(parts[0]).min(1, keepdims=True).clip(1)
+        self._errors = errors.max(0)
+        self.is_resolved = bool(self._errors.max() < _RESOLVED)
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether every node has a size of 0, or a value that could not be found."""
+        return not np.isfinite(self._at_nodes).all(0).any()
 
     def in_lower_half(self, points: Floats) -> np.ndarray:
         """Along the axis that is least resolved."""
-        axis = self._excess.argmax()
+        axis = np.where(self._half > 0, self._errors, 0).argmax()
         return points[axis] < self._middle[axis]
 
     def at(self, points: Floats) -> Floats:
         series = self._series.reshape(-1, _ORDER)
-        values = np.empty((self._series[..., 0].size, points.shape[1]))
+        (of_values, of_sizes), count = self._shapes, self._values
+        values = np.empty((*of_values, points.shape[1]))
         for first in range(0, points.shape[1], _BLOCK):
             block = slice(first, first + _BLOCK)
             axes = zip(self._middle, self._half, points[:, block], strict=True)
@@ -111,8 +124,9 @@ class _Box:
             summed = series @ last
             for each in others:
                 summed = np.einsum("vkn,kn->vn", summed.reshape(-1, *each.shape), each)
-            values[:, block] = summed
-        return values.reshape(*self._shape, -1)
+            sizes = np.exp(summed[count:]).reshape(*of_sizes, -1)
+            np.multiply(summed[:count].reshape(*of_values, -1), sizes, out=values[..., block])
+        return values
 
 
 @lru_cache
@@ -124,7 +138,7 @@ def _grid(axes: int) -> Floats:
 def _transform(axes: int) -> tuple[Floats, Floats]:
     """From values on the grid to coefficients; and for each axis, which of those are its last."""
     is_last = np.indices([_ORDER] * axes).reshape(axes, -1).T >= _ORDER - _LAST
-    return _TO_SERIES if axes == 1 else np.kron(_TO_SERIES, _TO_SERIES), is_last.astype(float)
+    return np.array(reduce(np.kron, [_TO_SERIES] * axes), float), is_last.astype(float)
 
 
 @lru_cache

@@ -108,8 +108,8 @@ class Moments:
         else:
             skews = self._adaptive_skews(filling, count)
         skews, (i, j) = skews.reshape(len(self._moving), -1, count), self._pairs
-        sizes, spread = abs(skews), skews[:, 0]
-        sizes[:, 1:] += spread[:, None] * spread[i] * spread[j]
+        sizes, spread = skews.copy(), skews[:, 0]
+        sizes[:, 1:] = spread[:, None] * spread[i] * spread[j]
         return skews, sizes
 
     @cached_property
@@ -206,6 +206,7 @@ class Moments:
         sizes[sizes < 1e-13] = 0  # rounding, whose root would pass for information
         root = np.linalg.qr(np.sqrt(sizes)[..., None] * directions.mT * spread, mode="r")
         root *= np.copysign(1, np.einsum("nii->ni", root))[..., None]
+        root[abs(root) < 1e-15 * spread] = 0
         return np.hstack([root, drift]).reshape(count, -1).T
 
     def _adaptive_skews(self, filling: Filling, count: int) -> Floats:
