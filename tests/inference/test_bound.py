@@ -341,6 +341,12 @@ def test_an_argument_outside_its_range_is_named(shape):
         crlb(f"gamma({shape}, s)", {"k": 2, "s": 1}, n=10)
 
 
+def test_a_row_without_a_distribution_is_named_before_any_is_integrated(monkeypatch):
+    monkeypatch.delattr("likeliest.inference.information.moments.interpolated")
+    with pytest.raises(ModelError, match=r"`mu` is 0 in .*row"):
+        crlb("y ~ negative_binomial(a - t, k)", {"a": 5, "k": 2}, design={"t": range(1000)})
+
+
 def test_time_stamps_are_ill_conditioned_but_not_singular():
     t = [1_700_000_000 + k for k in range(20)]
     bound = crlb("y ~ normal(a + b*t, 1)", {"a": 0, "b": 0}, design={"t": t})

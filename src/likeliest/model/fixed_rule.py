@@ -35,7 +35,7 @@ from .values import Values
 #: The nodes lie at the sinh of each multiple of a step, out to so many spreads on either side.
 _STEP, _REACH = symbol(("rule's step",)), symbol(("rule's reach",))
 #: Those to try in turn. The second is for heavy tails, and for a poor guess at the bulk.
-GRIDS = [{_STEP: np.array(h), _REACH: np.array(far)} for h, far in ((1 / 16, 45), (1 / 32, 1e11))]
+GRIDS = [{_STEP: np.array(h), _REACH: np.array(far)} for h, far in ((1 / 18, 45), (1 / 32, 1e11))]
 #: On a smooth integrand, twice the nodes cut a small error by more than this. A kink, which gains
 #: less, shows in the total.
 _GAIN = 1e-4
@@ -90,7 +90,7 @@ def _integrated(
     centre = _unbounded(inside, low, high)
     unit, growth = spread / _bounded(centre, low, high)[1] / 2, exp(_STEP)
     # However narrow the peak, a density that does not vanish at an end fades only as exp(-|u|).
-    steps = floor(log(_REACH * minimum(maximum(2, 0.6 / unit), 100)) / _STEP)
+    steps = floor(log(_REACH * minimum(maximum(2.5, 0.75 / unit), 100)) / _STEP)
     # With an even number of nodes, the two sums of a symmetric density would always agree.
     last = 2 * steps
     first_apart = where(is_finite(low), low + 1e-12 * abs(low), low)

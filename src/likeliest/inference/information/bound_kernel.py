@@ -14,7 +14,7 @@ from ...expression import ONE, ZERO, Expr, add_up, column, sqrt, symbol, total, 
 from ...fitting.boundaries.jumps import change_points
 from ...kernel import Floats, Program, inputs_of
 from ...model import Model, Values
-from ..truth import Truth, has_distribution
+from ..truth import Truth, check_rows, has_distribution
 from .channels import LONGEST_SERIES, Channel
 from .total import Structure, is_observable, structure_of
 
@@ -47,6 +47,7 @@ class BoundKernel:
         self.names = tuple(model.names[k] for k in free)
         self._integrated = [each for each in structure.channels if each.closed_root is None]
         self._is_constant = all(each.is_constant for each in self._integrated)
+        self._is_uniform = all(each.is_uniform for each in self._integrated)
         self._constants: _Roots | None = None
         information = _information(structure, [model.parameters[k].leaf for k in free])
         root = _inverse_root(information)
@@ -68,6 +69,8 @@ class BoundKernel:
         values, rows = Values(truth.model, truth.table), truth.table.rows
         if rows > self._most_rows:
             return None
+        if not self._is_uniform:  # rows that have no distribution are slow to integrate
+            check_rows(truth.model, truth.theta, truth.table)
         columns = [values.column(leaf.value) for leaf in self._columns]
         if (roots := self._constants or self._roots(values, truth.theta)) is None:
             return None
