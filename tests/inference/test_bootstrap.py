@@ -106,3 +106,22 @@ def test_check_says_where_there_is_no_interval():
 def test_check_counts_the_fits_on_a_boundary():
     result = lk.fit("x ~ normal(A, sigma); A > 9", NORMAL).check(400)
     assert result.boundary == pytest.approx(200, abs=40)
+
+
+def test_a_ratio_whose_denominator_may_be_zero_gets_the_whole_line():
+    x = np.random.default_rng(3).normal(0.5, 1, 8)
+    for text in ("sigma/mu", "sigma*mu**-1", "std()/mean()"):
+        assert bootstrap("normal", x, text) == (-math.inf, math.inf)
+    assert bootstrap("normal", x, "exp(1/mu)") == (0, math.inf)
+    assert bootstrap("uniform", x, "1/mean()") == (-math.inf, math.inf)
+
+
+@pytest.mark.parametrize("t", [2.2, 2.6, -2.6])
+def test_a_reciprocal_gets_students_interval_inverted(t):
+    x = NORMAL - NORMAL.mean() + t * stats.sem(NORMAL)
+    low, high = stats.ttest_1samp(x, 0).confidence_interval()
+    found = bootstrap("normal", x, "1/mu")
+    if low < 0 < high:  # though the profile interval, which is shorter, leaves 0 out
+        assert found == (-math.inf, math.inf)
+    else:
+        assert 1 / np.array(found) == pytest.approx([high, low], abs=0.02 * (high - low))

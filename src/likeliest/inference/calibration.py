@@ -23,6 +23,17 @@ def normal_point(level: float) -> float:
     return -_NORMAL.inv_cdf((1 - level) / 2)
 
 
+def delta_errors(slopes: Floats, covariance: Floats) -> Floats:
+    """The standard error for each row of slopes, which may be too small or large to square."""
+    with np.errstate(all="ignore"):
+        slopes = np.where(covariance.any(axis=-1), slopes, 0)
+        size = abs(slopes).max(axis=1, initial=1e-300)
+        slopes = slopes / size[:, None]
+        is_shared = covariance.ndim == 2
+        moves = slopes @ covariance if is_shared else np.einsum("nij,nj->ni", covariance, slopes)
+        return size * np.sqrt(np.einsum("ni,ni->n", moves, slopes))
+
+
 def chi_square_tail(statistic: float, df: int) -> float:
     from scipy.special import chdtrc
 
@@ -60,11 +71,14 @@ def falls(solved: Solutions, verdict: Verdict, quantity: Quantity, level: float)
 
     if verdict.limit:  # the truth may as well lie inside, where the fall is less
         return np.full(problem.count, chdtri(2 * attained.sum(), 1 - level) / 2)
-    used, slopes = quantity.used, quantity.gradients(solved.theta)[1]
+    quantity = quantity.core[0] if quantity.core else quantity
+    used, (values, slopes) = quantity.used, quantity.gradients(solved.theta)
+    if quantity.margin and (is_outside := np.isinf(values)).any():
+        slopes[is_outside] = quantity.margin.jets(solved.theta[is_outside])[1][:, used]
     covariance = unpacked(solved.triangle, solved.theta.shape[1])[:, used[:, None], used]
     with np.errstate(all="ignore"):
         errors = (slopes / problem.jets(solved.theta)[1][:, used])[:, attained]
-        spread = np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes))
+        spread = delta_errors(slopes, covariance)
     alike = np.maximum((errors > 0).sum(axis=1), (errors < 0).sum(axis=1))
     is_regular = spread > _DWARFED * abs(errors).sum(axis=1)
     return np.where(is_regular | (alike == 0), regular, chdtri(2 * alike, 1 - level) / 2)

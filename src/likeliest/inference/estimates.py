@@ -13,6 +13,7 @@ from ..fitting.climbs import unpacked
 from ..fitting.smoothing import ascend
 from ..formatting import rounded
 from ..model import Model
+from .calibration import delta_errors
 from .quantities.quantity import Quantity, compiled, compiled_at_limit
 from .quantities.reading import Given, Reading, read
 
@@ -64,10 +65,7 @@ def estimate_many(solutions: Solutions, expression: str, given: Given = None) ->
         if not (quantity.is_stepped or lacking_errors(model, verdict, expression, given)):
             used = own[quantity.used]
             covariance = unpacked(solutions.triangle[samples], len(model.names))
-            covariance = covariance[:, used[:, None], used]
-            with np.errstate(all="ignore"):
-                slopes = np.where(covariance.any(axis=2), slopes, 0)
-                se[samples] = np.sqrt(np.einsum("ni,nij,nj->n", slopes, covariance, slopes))
+            se[samples] = delta_errors(slopes, covariance[:, used[:, None], used])
     return Estimate(expression, value, np.where(np.isfinite(value), se, np.nan))
 
 

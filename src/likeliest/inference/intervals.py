@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from ..errors import Error, FitError, ModelError, listing, suggest
-from ..fitting import Solution, Solutions
+from ..fitting import Problem, Solution, Solutions
 from ..kernel import Floats
 from .calibration import normal_point
 from .ends.levels import ends_at_level
 from .ends.region import subset
 from .estimates import (
+    Estimate,
     as_batch,
     at_maximum,
     estimate,
@@ -37,6 +38,11 @@ def interval(
     if math.isnan(found.se):
         raise no_standard_error(solution, expression, given, "Wald interval")
     half = normal_point(level) * found.se
+    if _has_levelled(solution.problem, found, given):
+        raise ModelError(
+            f"No Wald interval holds for `{expression}`, which has levelled off at "
+            f"{found.value:g} and has no slope to speak of. Use the profile interval."
+        )
     return found.value - half, found.value + half
 
 
@@ -48,7 +54,8 @@ def intervals(
     z, method = normal_point(level), _known(method or "profile", ("profile", "wald"))
     found = estimate_many(solutions, expression, given)
     if method == "wald":
-        return found.value - z * found.se, found.value + z * found.se
+        half = np.where(_has_levelled(solutions.problem, found, given), np.nan, z * found.se)
+        return found.value - half, found.value + half
     require_smooth(compiled(solutions.problem.model, expression, given))
     ends = np.full((solutions.problem.count, 2), np.nan)
     for verdict, samples in solutions.by_verdict().items():
@@ -93,10 +100,29 @@ def no_standard_error(solution: Solution, expression: str, given: Given, what: s
     )
 
 
+def _has_levelled(problem: Problem, found: Estimate, given: Given) -> np.ndarray:
+    """Whether a tail or the like is so close to 0 or 1 that rounding takes all of its error."""
+    is_point = np.equal(found.value + found.se, found.value)
+    if not is_point.any():
+        return is_point
+    quantity = compiled(problem.model, found.expression, given)
+    return is_point & quantity.has_levelled(found.value, problem.request.is_fixed)
+
+
 def _known(method: str, methods: tuple[str, ...]) -> str:
     if method not in methods:
         raise Error(f"{method!r} is not a method here.{suggest(str(method), methods)}")
     return method
+
+
+def _require_slope(solution: Solution, expression: str, given: Given) -> None:
+    found = estimate(solution, expression, given)
+    if found.se <= 1e-13 * abs(found.value) + 1e-140 or found.se > 1e140 or math.isinf(found.value):
+        raise FitError(
+            f"The profile interval for `{expression}` could not be verified: at {found.value:g}, "
+            "its slope is too small or too large for floating point. Ask for each `cdf` or `sf` "
+            "alone, or for the quantity's logarithm, or in other units."
+        )
 
 
 def _profile_interval(
@@ -107,6 +133,7 @@ def _profile_interval(
     ends = ends_at_level(as_batch(solution), solution.verdict, expression, level, given)
     ((low, high),) = ends.tolist()
     if not low <= high:
+        _require_slope(solution, expression, given)
         raise FitError(
             f"The {'lower' if math.isnan(low) else 'upper'} end of the profile interval for "
             f"`{expression}` could not be verified: on the way there, the likelihood has no clear "

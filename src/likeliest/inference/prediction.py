@@ -1,7 +1,7 @@
 """A quantity for each row of a table, with its confidence interval or that of a new observation."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -20,10 +20,12 @@ from ..model.leaves import Codes, has_unknowns, is_unknown
 from ..model.model import sources
 from ..model.normalisation import check_tails, customs
 from ..model.template import take, template
-from .calibration import normal_point
+from ..special import expit
+from .calibration import delta_errors, normal_point
 from .estimates import named_limits
 from .quantities.population import population
 from .quantities.reading import Reading, read
+from .quantities.saturation import margin_of, tail
 
 _KINDS = ("confidence", "prediction")
 #: The most entries of a gradient that are held at once.
@@ -79,6 +81,8 @@ def predict(
         low, high = new_observation(solution, table, level)
     else:
         low, high = _within(value, z * se, *_range(reading, table))
+        if reading.formula.op in (tail, expit) and len(rows := np.flatnonzero(_is_certain(value))):
+            low[rows], high[rows] = _by_odds(simplest, reading, table.take(rows), z)
     return Prediction(expression, value, se, low, high, level, interval)
 
 
@@ -127,9 +131,8 @@ def _delta_method(solution: Solution, reading: Reading, table: Table) -> tuple[F
         rows = np.arange(first, min(first + step, table.rows))
         part = table if len(rows) == table.rows else table.take(rows)
         value[rows], slopes = by_row(reading, theta, part)
-        is_lacking, slopes = slopes[:, lacking].any(axis=1), np.where(covariance.any(0), slopes, 0)
-        with np.errstate(invalid="ignore", over="ignore"):
-            se[rows] = np.where(is_lacking, np.nan, np.sqrt(np.vecdot(slopes @ covariance, slopes)))
+        is_lacking = slopes[:, lacking].any(axis=1)
+        se[rows] = np.where(is_lacking, np.nan, delta_errors(slopes, covariance))
     if len(absent := np.flatnonzero(np.isnan(value))):
         raise DataError(
             f"`{reading.text}` does not exist in {table.place(int(absent[0]))}: a covariate is "
@@ -138,6 +141,21 @@ def _delta_method(solution: Solution, reading: Reading, table: Table) -> tuple[F
     if reading.is_stepped:
         se[:] = np.nan
     return value, se
+
+
+def _is_certain(probability: Floats) -> np.ndarray:
+    """Whether it is so near 0 or 1 that its own slope may be lost to rounding."""
+    return np.minimum(probability, 1 - probability) < 1e-12
+
+
+def _by_odds(solution: Solution, reading: Reading, table: Table, z: float) -> Floats:
+    """A probability's ends, from its log-odds. NaN beyond an end of the support that may move."""
+    (formula,) = reading.formula.args
+    odds, se = _delta_method(solution, replace(reading, formula=formula), table)
+    margin = margin_of(formula)
+    se[np.isinf(odds)] = np.nan if margin is not None and has_unknowns(margin) else 0
+    with np.errstate(invalid="ignore"):
+        return np.exp(-np.logaddexp(0, [z * se - odds, -z * se - odds]))
 
 
 def _range(reading: Reading, table: Table) -> tuple[Any, Any]:
@@ -158,7 +176,7 @@ def _within(value: Floats, half: Floats, low: Any, high: Any) -> tuple[Floats, F
 
         def end(side: int, ahead: Floats, behind: Floats) -> Floats:
             growth = np.expm1(np.minimum(half * rate, 600))
-            moved = value + side * growth / (growth * ahead + ahead + behind)
+            moved = value + side / (ahead + (ahead + behind) / growth)
             return np.where((rate > 0) & (rate < np.inf), moved, value + side * half)
 
         return np.maximum(end(-1, to_low, to_high), low), np.minimum(end(1, to_high, to_low), high)

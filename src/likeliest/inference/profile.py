@@ -19,6 +19,8 @@ from .quantities.quantity import Given, Quantity, compiled
 MOST_POINTS = 10_001
 #: Toward an infinite end, the curve goes this many times as far as toward the other.
 _OPEN_REACH = 5.0
+#: With one arm of the interval so many times the other, even steps would miss the peak.
+_LOPSIDED = 1e3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,7 +69,7 @@ def profile_curve(
             fall = falls(solved, verdict, quantity_at(model, verdict, expression, given), level)
             cutoff = solution.loglik - float(fall[0])
             anchor = anchors_of(solved, solved.loglik - fall)
-            values, loglik = _trace(solution, quantity, anchor, np.array(ends), int(points))
+            values, loglik = _curve(solution, quantity, anchor, np.array(ends), int(points))
         else:
             gaps = Gaps.of(solution.problem)
             cutoff = solution.loglik - gaps.fall(quantity, level)
@@ -93,6 +95,29 @@ def _across_gaps(
         point = hold(problem, quantity, np.full(len(near), value), give, theta, solved.loglik[near])
         loglik.append(point.loglik[point.is_top].max() if point.is_top.any() else np.nan)
     return values, np.array(loglik)
+
+
+def _curve(
+    solution: Solution, quantity: Quantity, anchor: Floats, ends: Floats, points: int
+) -> tuple[Floats, Floats]:
+    """A far tail is traced in its core, as far as the values are distinct from 0 or 1."""
+    problem, reach = solution.problem, abs(ends - quantity.values(anchor))
+    is_even = reach.max() < _LOPSIDED * reach.min() and reach.min() > 1e-100
+    if quantity.core is None or is_even:
+        return _trace(solution, quantity, anchor, ends, points)
+    core, link = quantity.core
+    (centre,) = core.values(anchor)
+    inside = off_bounds(problem, anchor, spreads(problem, anchor))
+    if np.isinf(centre) and np.isfinite(core.values(inside)[0]):  # the estimate is on a bound
+        return _trace(solution, quantity, anchor, ends, points)
+    distinct = np.where(
+        np.isinf(link.range), link.range, np.nextafter(link.range, link.range[::-1])
+    )
+    ((low, high),) = link.core_ends(np.clip(ends, *distinct)[None])
+    values, loglik = _trace(
+        solution, core, anchor, np.array([min(low, centre), max(high, centre)]), points
+    )
+    return link(values)[:: link.sign], loglik[:: link.sign]
 
 
 def _trace(

@@ -24,6 +24,17 @@ def interior_ends(
 
     An end at the opposite infinity adds nothing to those.
     """
+    if quantity.core is None:
+        return _ends(solved, quantity, anchors, cut, known, is_limit)
+    core, link = quantity.core
+    known = None if known is None else link.core_ends(known)
+    return link.ends(_ends(solved, core, anchors, cut, known, is_limit))
+
+
+def _ends(
+    solved: Solutions, quantity: Quantity, anchors: Floats, cut: Floats,
+    known: Floats | None, is_limit: bool,
+) -> Floats:  # fmt: skip
     samples = np.arange(2 * len(cut)) >> 1
     course = _wald_course(solved, quantity, anchors, cut, samples)
     jobs = _Jobs(solved.problem.select(samples), quantity, course, solved.loglik[samples])
@@ -120,10 +131,28 @@ class _Jobs:
             anchor = np.where(is_infinite[:, None], inside, anchor)
             value = self.quantity.jets(anchor)[0]
             self.course = self.course._replace(anchor=anchor, centre=value)
-        is_fixed = np.isinf(value) | problem.request.is_fixed[self.quantity.used].all()
-        ends[is_fixed] = value[is_fixed]
         is_empty = np.isnan(value) & ~np.isnan(anchor).any(axis=1)
+        if problem.request.is_fixed[self.quantity.used].all():
+            ends[:] = value
+        elif self.quantity.margin is None:
+            ends[np.isinf(value)] = value[np.isinf(value)]
+        elif len(jobs := np.flatnonzero(side * value == -np.inf)):
+            self._enter_support(jobs, self.quantity.margin)
         ends[is_empty] = -np.inf * side[is_empty]
+
+    def _enter_support(self, jobs: np.ndarray, margin: Quantity) -> None:
+        """Anchor these tails of 0 where the support takes their value in, if the data allow it."""
+        problem, course = self.problem.select(jobs), self.course.select(jobs)
+        theta, most = course.anchor, margin.values(course.anchor)
+        if not problem.request.is_fixed[margin.used].all():
+            inward = course._replace(shift=np.nan * theta, centre=most, side=np.ones(len(jobs)))
+            walk = Walk(problem, margin, inward, self.top[jobs])
+            most, theta = walk.run(enough=0), walk.inner.theta
+        self.ends[jobs[most <= 0]] = course.centre[most <= 0]
+        anchor, shift, centre = map(np.copy, (*self.course[:2], self.course.centre))
+        centre[jobs], shift[jobs] = self.quantity.jets(theta)[0], np.nan
+        anchor[jobs] = np.where(np.isfinite(centre[jobs, None]), theta, np.nan)
+        self.course = self.course._replace(anchor=anchor, shift=shift, centre=centre)
 
     def walk(self, is_limit: bool) -> None:
         if not len(jobs := self.open):
@@ -145,5 +174,9 @@ class _Jobs:
             probes = anchor + 10 * spreads(problem, anchor) * steps
             allowed = (problem.lower < probes) & (probes < problem.upper)
             values = self.quantity.jets(np.where(allowed, probes, anchor))[0]
-            if (abs(values / self.course.centre[job] - 1) < 1e-11).all():
-                self.ends[job] = self.course.centre[job]
+            centre, is_odds = self.course.centre[job], self.quantity.margin is not None
+            has_levelled = not is_odds and self.quantity.has_levelled(
+                centre, problem.request.is_fixed
+            )
+            if (abs(values - centre) < 1e-11 * (abs(centre) + is_odds)).all() and not has_levelled:
+                self.ends[job] = centre

@@ -19,6 +19,8 @@ _ROUNDS = 300
 _FEW_FAILURES, _MOST_FAILURES, _MOST_SPIKES = 5, 40, 8
 #: Log-likelihoods this close are level, and close enough to interpolate.
 _LEVEL, _CLOSE = 1e-6, 5e-4
+#: No spring can be made for a smaller step, whose square underflows.
+_TINY = 1e-140
 
 
 @dataclass
@@ -47,6 +49,9 @@ class Walk:
         self.origin, shift = side * value, np.nan_to_num(shift)
         guesses = abs(np.vecdot(gradient, shift)), np.vecdot(abs(gradient), spread)
         self.unit = np.select([each > 0 for each in guesses], guesses, 1e-3 * abs(value) + 1e-6)
+        is_lost = quantity.saturates & (guesses[1] <= 1e-13 * abs(value))
+        #: Whether rounding has taken the slope, so that a failure to move shows no edge.
+        self.is_blind = is_lost | ((guesses[1] > 0) & (guesses[1] < _TINY))
         self.inner = _Marks(self.anchor.copy(), self.origin.copy(), problem.jets(anchor)[0].copy())
         #: The nearest point outside, if `is_bracketed`. Until then, the inner point before.
         self.other = _Marks(self.anchor - shift, self.origin - self.unit, top.copy())
@@ -67,16 +72,20 @@ class Walk:
         if (k := quantity.position) is not None and (period := periods(problem.model).get(k)):
             self.edge = np.minimum(self.edge, self.origin + period / 2)
 
-    def run(self) -> Floats:
-        """The ends, or NaN where none was verified."""
+    def run(self, enough: float = np.inf) -> Floats:
+        """The ends, or NaN where none was verified. A walk stops once it has passed `enough`."""
         self.ends[self.origin >= self.edge] = self.edge[self.origin >= self.edge]
         for _ in range(_ROUNDS):
-            jobs = np.flatnonzero(np.isnan(self.ends) & (self.failures < _MOST_FAILURES))
-            if not len(jobs):
+            is_going = (self.failures < _MOST_FAILURES) & ~(self.inner.value > enough)
+            if not len(jobs := np.flatnonzero(np.isnan(self.ends) & is_going)):
                 break
             self._step(jobs)
+            if self.quantity.position is None:
+                self._note_infinities(jobs)
         if (is_open := np.isnan(self.ends)).any():
             self.ends[is_open & self._ceases_to_exist()] = np.inf
+        is_stuck = abs(self.ends - self.origin) <= 1e-11 * abs(self.origin) + _TINY
+        self.ends[self.is_blind & is_stuck] = np.nan
         return self.side * self.ends
 
     def passes_pole(self) -> np.ndarray:
@@ -204,6 +213,17 @@ class Walk:
         crossed = (miss < _LEVEL) | has_jumped
         self.ends[jobs[crossed]] = crossing[crossed]
 
+    def _note_infinities(self, jobs: np.ndarray) -> None:
+        """No spring holds an infinite value, as log-odds have beyond the support. So look ahead."""
+        here = self.inner.theta[jobs]
+        for share in (1e-3, 0.03, 0.3):
+            ahead = here + share * (here - self.anchor[jobs])
+            ahead = np.clip(ahead, self.problem.lower[jobs], self.problem.upper[jobs])
+            is_infinite = self.side[jobs] * self.quantity.jets(ahead)[0] == np.inf
+            if len(found := jobs[is_infinite]):
+                loglik = self.problem.select(found).jets(ahead[is_infinite])[0]
+                self.ends[found[loglik > self.cut[found]]] = np.inf
+
     def _note_spikes(self, jobs: np.ndarray) -> None:
         """These passed the fit's maximum. If shorter steps do too, the profile never falls."""
         self.spikes[jobs] += 1
@@ -228,6 +248,7 @@ class Walk:
         if self.quantity.position is None:
             whole, span = np.round(here), np.minimum(gone + unit, 1)
             is_rounded = abs(here - whole) < 1e-11 * abs(whole) * span + 1e-120 * span
+            is_rounded &= whole >= here  # a number that it is leaving is no edge
             is_last = (is_level & (share < 1e-3)) | (is_rounded & (share < 0.5))
             last = np.where(abs(here - whole) < 1e-7 * span, whole, here)
             self.ends[jobs[is_last]] = last[is_last]

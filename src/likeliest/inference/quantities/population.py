@@ -6,7 +6,7 @@ model and every expression.
 
 import math
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 
 from ...expression import (
     NAN,
@@ -21,6 +21,7 @@ from ...expression import (
     is_finite,
     lift,
     log,
+    minimum,
     sqrt,
     symbol,
     where,
@@ -31,17 +32,16 @@ from ...families.real import Normal
 from ...model import Model
 from ...model.normalisation import customs
 from ...model.wrappers import Mixture, Truncated
-from ...special import expit, log_integral, log_sum, logit
+from ...special import log_integral, log_sum, logaddexp, logit
 from ...special.roots import has_search
 from .routines import Routine
+from .saturation import log_tail, supported
 
 _X, _P, _POWER, _SIDE, _CENTRE = (symbol(("population", k)) for k in range(5))
 #: How far from 1 the rule may find the total probability, and the share that a tail may hide.
 _TOLERANCE = 1e-6
 #: So many widths out, a tail must have faded. Formulas overflow not far beyond, and then seem to.
 _FAR = 1e70
-#: Beyond these log-odds, the derivatives of the smaller tail may overflow.
-_CERTAIN = 300
 
 
 @lru_cache(maxsize=256)
@@ -55,15 +55,24 @@ def population(model: Model) -> Distribution:
     return distribution
 
 
-def tails(distribution: Distribution, x: Expr) -> tuple[Expr, Expr]:
-    """P(X <= x) and P(X > x)."""
+def odds_below(distribution: Distribution, x: Expr) -> Expr:
+    """The log-odds of X <= x."""
+    extent = distribution.extent
+    return supported(_odds(distribution, x), minimum(x - extent.low, extent.high - x))
+
+
+def _odds(distribution: Distribution, x: Expr) -> Expr:
     if isinstance(distribution, Mixture):
-        below, above = zip(*(tails(part, x) for part in distribution.parts), strict=True)
-        return _average(distribution, below), _average(distribution, above)
+        parts = [_odds(part, x) for part in distribution.parts]
+        shares = list(zip(map(log, distribution.weights), parts, strict=True))
+        below, above = (
+            reduce(logaddexp, (weight + log_tail(side * odds) for weight, odds in shares))
+            for side in (1, -1)
+        )
+        return below - above
     standard, origin, unit = _standardised(distribution)
     own = _routines(standard)
-    odds = own.log_odds(own.values | {_X: (x - origin) / unit})
-    return where(odds > _CERTAIN, 1, expit(odds)), where(odds < -_CERTAIN, 1, expit(-odds))
+    return own.log_odds(own.values | {_X: (x - origin) / unit})
 
 
 def quantile(distribution: Distribution, p: Expr) -> Expr:
@@ -152,8 +161,7 @@ class _Routines:
         if law.discrete:
             return Routine(law.quantile(_P, 1 - _P))
         if isinstance(law, Mixture):
-            below, above = tails(law, root)
-            odds = log(below) - log(above)
+            odds = _odds(law, root)
         else:
             odds = self.log_odds({x: x for x in self.values} | {_X: root})
         excess, rise = odds - logit(_P), derivative(odds, root)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -18,6 +19,7 @@ from ...solver.pipeline import Pipeline
 from .long_sums import jet_kernel
 from .reading import Given, Reading, Settings, read, settings_for
 from .routines import linked
+from .saturation import Link, margin_of, saturates, unwrapped
 
 
 def compiled(model: Model, text: str, given: Given = None) -> "Quantity":
@@ -44,7 +46,7 @@ class Quantity:
     def __init__(
         self, model: Model, reading: Reading, settings: Settings, limits: Settings = ()
     ) -> None:
-        self.reading, self.settings = reading, settings
+        self._model, self.reading, self.settings = model, reading, settings
         self.text, self.is_stepped = reading.text, reading.is_stepped
         (formula,) = substitute(substitute([reading.formula], dict(settings)), dict(limits))
         self.formula, self._symbols = formula, [*map(symbol, model.names)]
@@ -59,6 +61,31 @@ class Quantity:
     def is_costly(self) -> bool:
         """A moment of a written density takes milliseconds, in a fine integral."""
         return bool(self._customs and self.reading.calls & {"mean", "std"})
+
+    @cached_property
+    def saturates(self) -> bool:
+        """Whether some part of it can level off or overflow, and so lose its slope."""
+        return saturates(self.formula)
+
+    def has_levelled(self, values: Floats | float, is_fixed: np.ndarray) -> np.ndarray:
+        """Whether a value that does not move may be one to which a tail or the like is rounded."""
+        can_level = self.saturates and not is_fixed[self.used].all()
+        return can_level & np.isin(np.abs(values), (0, 1, np.inf))
+
+    @cached_property
+    def core(self) -> "tuple[Quantity, Link] | None":
+        """What it is a monotone function of, on a scale that keeps its slope; and that function."""
+        found = unwrapped(self.formula)
+        return found and (self._part(found[0]), found[1])
+
+    @cached_property
+    def margin(self) -> "Quantity | None":
+        """For the core of `cdf(x)` or `sf(x)`, how far inside the support x lies."""
+        formula = margin_of(self.formula)
+        return None if formula is None else self._part(formula)
+
+    def _part(self, formula: Expr) -> "Quantity":
+        return Quantity(self._model, replace(self.reading, formula=formula, sole_call=None), ())
 
     @cached_property
     def _value_kernel(self) -> Pipeline:

@@ -12,16 +12,18 @@ import numpy as np
 from ...data import as_table
 from ...errors import DataError, ModelError, listing, suggest
 from ...expression import Expr, exp, number, sqrt, symbol, walk
+from ...expression.elementary import POWER
 from ...expression.parser import Syntax, parse_expression
-from ...expression.tree import COLUMN, NUMBER
+from ...expression.tree import COLUMN, DIVIDE, NUMBER
 from ...kernel import evaluate
 from ...model import Model, Values
 from ...model.formulas import FUNCTIONS, Reader
-from ...model.leaves import Codes, Factor, source
+from ...model.leaves import Codes, Factor, has_unknowns, source
 from ...model.model import sources
-from ...special import expit, normal_cdf
+from ...special import expit, normal_cdf, tan
 from ...special.complex import IMAGINARY_UNIT
-from .population import mean, population, quantile, tails, variance
+from .population import mean, odds_below, population, quantile, variance
+from .saturation import keeping_digits, tail
 
 #: What stands in place of each column.
 Settings = tuple[tuple[Expr, Expr], ...]
@@ -41,6 +43,8 @@ class Reading:
     names: frozenset[str] = frozenset()
     #: The function of the population, if the text is just one call of it.
     sole_call: str | None = None
+    #: Whether the text divides by something that is estimated, and so may have a pole.
+    divides: bool = False
 
     @property
     def is_stepped(self) -> bool:
@@ -50,7 +54,7 @@ class Reading:
     @property
     def range(self) -> tuple[float, float]:
         """The values that it can take, where its form tells."""
-        if self.formula.op in (expit, normal_cdf) or self.sole_call in ("cdf", "sf"):
+        if self.formula.op in (expit, normal_cdf, tail):
             return 0.0, 1.0
         return 0.0 if self.formula.op is exp or self.sole_call == "std" else -math.inf, math.inf
 
@@ -77,9 +81,8 @@ def _read(model: Model, text: str) -> Reading:
     if IMAGINARY_UNIT in formula.inputs:
         raise ModelError(f"`{text}` is complex, but a quantity must be real.")
     sole_call = syntax.text if syntax.kind == "call" and syntax.text in reader.own else None
-    return Reading(
-        model, text, formula, frozenset(reader.calls), frozenset(reader.named), sole_call
-    )
+    calls, named = frozenset(reader.calls), frozenset(reader.named)
+    return Reading(model, text, formula, calls, named, sole_call, reader.divides)
 
 
 def columns_of(formula: Expr) -> list[Expr]:
@@ -123,24 +126,33 @@ def _setting(leaf: Expr, values: Values, typed: Any) -> Expr:
     return symbol(key.parameter(levels[int(value)])) if levels else number(value)
 
 
+def _is_division(node: Expr) -> bool:
+    if node.op is POWER:
+        return node.args[1].op is NUMBER and node.args[1].value < 0
+    return node.op in (DIVIDE, tan) and has_unknowns(node.args[-1])
+
+
 class _QuantityReader(Reader):
     def __init__(self, model: Model, text: str) -> None:
         self.model, distribution = model, population(model)
         self.calls: set[str] = set()
         self.named: set[str] = set()
+        self.divides = False
         self.own: dict[str, tuple[int, int, Callable[..., Expr]]] = {
             "mean": (0, 0, lambda: mean(distribution)),
             "std": (0, 0, lambda: sqrt(variance(distribution))),
             "quantile": (1, 1, lambda p: quantile(distribution, p)),
-            "cdf": (1, 1, lambda x: tails(distribution, x)[0]),
-            "sf": (1, 1, lambda x: tails(distribution, x)[1]),
+            "cdf": (1, 1, lambda x: tail(odds_below(distribution, x))),
+            "sf": (1, 1, lambda x: tail(-odds_below(distribution, x))),
         }
         columns = {name: name for name in model.covariates}
         super().__init__(text, columns, functions={**FUNCTIONS, **self.own})
 
     def formula(self, syntax: Syntax) -> Expr:
         if syntax.kind != "call" or syntax.text not in self.own:
-            return super().formula(syntax)
+            formula = super().formula(syntax)
+            self.divides |= _is_division(formula)
+            return keeping_digits(formula)
         name, noise = syntax.text, self.model.noise
         if noise and noise.is_complex and name != "std":
             raise self.error(syntax, f"Complex values have no real `{name}`.")

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from ...errors import Error, FitError, ModelError, listing
 from ...fitting import Solution, Solutions
 from ...kernel import Floats
-from ..calibration import normal_point
+from ..calibration import delta_errors, normal_point
 from ..ends.change import moving_change
 from ..ends.held import hold, off_bounds, spreads
-from ..ends.levels import ends_at_fall
+from ..ends.levels import ends_at_fall, ends_at_level
 from ..ends.region import anchors_of
 from ..estimates import Estimate, as_batch, estimate, estimate_many, lacking_errors
-from ..quantities.quantity import compiled
+from ..quantities.quantity import Quantity, compiled
 from ..quantities.reading import Given
 from ..sampling.replicates import MOST_REPLICATIONS, Replicates
 from ..truth import whole_number
@@ -45,15 +46,21 @@ def bootstrap_interval(
             f"No bootstrap interval holds for `{expression}`, since the estimate of "
             f"{listing(lacking)} is on a boundary. Use the profile interval, the default of `ci`."
         )
+    quantity = compiled(model, expression, given)
+    if _allows_all(solution, quantity, level, given):
+        return _whole_range(quantity)
     by_spread = bool(lacking) and set(model.covariates) <= set(given or ())
-    by_root = _needs_root(solution, found, given, normal_point(level))
+    by_root = _needs_root(solution, quantity, found, given, normal_point(level))
+    tie = _tie(solution, quantity, found) if by_root else None
     error = estimate(solution, _SPREAD, given).value if by_spread else 1 if lacking else found.se
 
     def measure(solutions: Solutions) -> Floats:
         each = estimate_many(solutions, expression, given)
         errors = np.ones_like(each.se) if lacking else each.se
         errors = estimate_many(solutions, _SPREAD, given).value if by_spread else errors
-        roots = _roots(solution, found, solutions, each, given) if by_root else each.se * np.nan
+        with np.errstate(invalid="ignore"):
+            moves = each.value - found.value
+        roots = _roots(solution, tie, solutions, moves) if tie else each.se * np.nan
         return np.column_stack([each.value, errors, roots])
 
     values, errors, roots = _measured(solution, measure, replications, seed).T
@@ -63,48 +70,98 @@ def bootstrap_interval(
             "bootstrap interval. Use the profile interval, the default of `ci`."
         )
     if not np.isnan(roots).any():
-        high, low = (
-            _end_at(solution, expression, given, root) for root in order_statistics(roots, tail)
-        )
+        cuts = order_statistics(roots, tail)[::-1]
+        low, high = _ends_at(solution, quantity, given, cuts).tolist()
         if low <= high:
             return low, high
     scale = Scale.of(solution, expression, given, np.append(values, found.value))
     low, high = studentised_ends(scale, found.value, error, values, errors, tail).tolist()
+    if low == high and quantity.has_levelled(low, solution.problem.request.is_fixed):
+        raise ModelError(
+            f"`{expression}` has levelled off at {low:g} in nearly all refitted samples, so it has "
+            "no bootstrap interval. Use the profile interval, the default of `ci`."
+        )
     return low, high
 
 
-def _needs_root(solution: Solution, found: Estimate, given: Given, z: float) -> bool:
-    """It costs a second climb in each replicate, which a nearly quadratic profile can spare."""
-    is_regular = not solution.verdict.irregular and moving_change(solution.problem) is None
-    is_costly = compiled(solution.problem.model, found.expression, given).is_costly
-    if is_costly or not (found.se > 0 and is_regular):
+def _allows_all(solution: Solution, quantity: Quantity, level: float, given: Given) -> bool:
+    """Whether the data allow a denominator to be 0. No spread of refits can stand for that."""
+    if quantity.is_stepped or not quantity.reading.divides:
         return False
+    try:
+        (ends,) = ends_at_level(as_batch(solution), solution.verdict, quantity.text, level, given)
+    except ModelError:  # no calibration holds for an irregular fit
+        return False
+    return tuple(ends) == _whole_range(quantity)
+
+
+def _whole_range(quantity: Quantity) -> tuple[float, float]:
+    low, high = quantity.core[1].range.tolist() if quantity.core else (-math.inf, math.inf)
+    return low, high
+
+
+def _needs_root(
+    solution: Solution, quantity: Quantity, found: Estimate, given: Given, z: float
+) -> bool:
+    """It costs a second climb in each replicate, which a nearly quadratic profile can spare."""
+    if quantity.is_costly or solution.verdict.irregular:
+        return False
+    if moving_change(solution.problem) is not None:
+        return False
+    if not found.value + found.se > found.value:  # a far tail has a slope only in its core
+        is_smooth = quantity.core and not quantity.is_stepped and not solution.verdict.limit
+        return bool(is_smooth and _tie(solution, quantity, found).give > 0)
     (ends,) = ends_at_fall(as_batch(solution), found.expression, given, np.array([z * z / 2]))
     return bool((abs(abs(ends - found.value) / (z * found.se) - 1) > _NEARLY_WALD).any())
 
 
-def _roots(
-    truth: Solution, found: Estimate, refits: Solutions, each: Estimate, given: Given
-) -> Floats:
-    """For each refit, the signed root of the likelihood-ratio statistic at the true value."""
+class _Tie(NamedTuple):
+    """The spring that holds a quantity, or its core, at its true value."""
+
+    held: Quantity
+    value: float
+    give: float
+    #: 1 if the quantity rises with what is held, and -1 if it falls.
+    sign: int
+
+
+def _tie(truth: Solution, quantity: Quantity, found: Estimate) -> _Tie:
+    if quantity.core is None or truth.verdict.limit:
+        return _Tie(quantity, found.value, 1e-3 * found.se * found.se, 1)
+    core, link = quantity.core
+    (value,), slopes, _ = core.jets(truth.theta[None])
+    (error,) = delta_errors(slopes, truth.covariance).tolist()
+    return _Tie(core, value, 1e-3 * error * error if math.isfinite(value) else 0, link.sign)
+
+
+def _roots(truth: Solution, tie: _Tie, refits: Solutions, errors: Floats) -> Floats:
+    """For each refit, the signed root of the likelihood-ratio statistic at the true value.
+
+    Its sign is the way that the likelihood pulls the spring, since a pole may lie between the
+    truth and the estimate. A parameter is held without a spring, and takes its error's sign.
+    """
     problem, start = refits.problem, anchors_of(as_batch(truth), np.array([truth.loglik - 0.1]))
-    quantity = compiled(problem.model, found.expression, given)
-    values, give = (np.full(problem.count, x) for x in (found.value, 1e-3 * found.se**2))
+    values, give = (np.full(problem.count, x) for x in (tie.value, tie.give))
     with np.errstate(all="ignore"):
         starts = off_bounds(truth.problem, start, spreads(truth.problem, start))
         point = hold(
-            problem, quantity, values, give, starts.repeat(problem.count, 0), refits.loglik
+            problem, tie.held, values, give, starts.repeat(problem.count, 0), refits.loglik
         )
         fall = np.maximum(refits.loglik - point.extended, 0)
-        return np.sign(each.value - found.value) * np.sqrt(2 * fall)
+        pull = tie.sign * (point.value - values) * (tie.held.position is None)
+        return np.sign(np.where(abs(pull) > 0, pull, errors)) * np.sqrt(2 * fall)
 
 
-def _end_at(solution: Solution, expression: str, given: Given, root: float) -> float:
-    """Where the signed root of the likelihood ratio, which falls from left to right, is `root`."""
-    if not math.isfinite(root):
-        return math.nan
-    fall = np.array([max(root**2 / 2, 1e-8)])
-    return float(ends_at_fall(as_batch(solution), expression, given, fall)[0, int(root < 0)])
+def _ends_at(solution: Solution, quantity: Quantity, given: Given, roots: Floats) -> Floats:
+    """Where the signed root of the likelihood ratio, which falls from left to right, has each."""
+    ends = np.full(2, np.nan)
+    for k in np.flatnonzero(np.isfinite(roots)):
+        fall = np.array([max(roots[k] ** 2 / 2, 1e-8)])
+        (both,) = ends_at_fall(as_batch(solution), quantity.text, given, fall)
+        if quantity.reading.divides and tuple(both) == _whole_range(quantity):
+            return both  # what passes a pole comes back from the other side
+        ends[k] = both[int(roots[k] < 0)]
+    return ends
 
 
 def simulated_bias(solution: Solution, seed: int | None = 0) -> Floats:
