@@ -1,5 +1,6 @@
 import json
 import math
+import pickle
 from fractions import Fraction
 
 import mpmath
@@ -392,3 +393,9 @@ def test_a_known_edge_is_regular_and_the_result_reads_well():
     assert "known: scale = 3" in str(bound) and "0.316228" in str(bound)
     with pytest.raises(ModelError, match="moves in steps"):
         crlb("poisson", {"rate": 3}, 5).of("quantile(0.5)")
+
+
+def test_a_pickled_bound_answers_new_questions():
+    bound = crlb("y ~ poisson(exp(a + b*t))", {"a": 1, "b": 0.1}, design={"t": [0, 1, 2, 5]})
+    again = pickle.loads(pickle.dumps(bound))
+    assert again.of("mean()", {"t": 3}) == bound.of("mean()", {"t": 3})

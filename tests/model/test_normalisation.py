@@ -98,3 +98,18 @@ def test_a_far_peak_counts_however_often_it_is_asked():
     for _ in range(2):
         with pytest.raises(ModelError, match="integrates to 2"):
             lk.fit(far, [-1, 0.5, 1])
+
+
+def test_a_second_part_is_seen_after_the_first_has_passed():
+    peaks = "w*exp(-(x - m)**2/2) + v*exp(-(x - c)**2/2)"
+    model = f"x ~ density(log({peaks}) - log(2*pi)/2); 0 < w < 1; 0 < v < 1"
+    x = np.random.default_rng(0).normal(size=200)
+    assert lk.fit(model, x, fixed={"w": 0.5, "v": 0.5, "c": 1}).status == "ok"
+    with pytest.raises(lk.ModelError, match="integrates to 2"):
+        lk.fit(model, np.r_[x, x[:50] + 100, x], start={"m": 0, "c": 100})
+
+
+def test_a_mass_at_one_far_count_is_seen():
+    counts = np.r_[np.random.default_rng(0).geometric(0.3, 100) - 1, [999] * 5]
+    with pytest.raises(lk.ModelError, match="must sum to 1"):
+        lk.fit("k ~ mass(log(p*(1 - p)**k + (k == 999))); k >= 0; 0 < p < 1", {"k": counts})

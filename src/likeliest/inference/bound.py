@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from ..errors import ModelError
 from ..formatting import number, printable, text_table
 from ..kernel import Floats
+from ..model import model_for
 from .information.bound_kernel import bound_kernel
 from .information.total import Information
 from .quantities.quantity import Given, compiled
@@ -88,6 +90,17 @@ class Bound:
             "cov": self.cov.tolist(),
             "information": self.information.tolist(),
         }
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Formulas do not travel, so the model goes as its text."""
+        stand_in: Any = SimpleNamespace(text=self.truth.model.text)
+        return vars(self) | {"truth": replace(self.truth, model=stand_in)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        truth = state["truth"]
+        vars(self).update(
+            state, truth=replace(truth, model=model_for(truth.model.text, truth.table))
+        )
 
     def __repr__(self) -> str:
         at, model = self.at, self.truth.model

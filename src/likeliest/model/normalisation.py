@@ -8,7 +8,9 @@ import numpy as np
 
 from ..data import Table
 from ..errors import ModelError
-from ..expression import Expr, exp
+from ..expression import Expr, exp, log1p, walk, where
+from ..expression.elementary import LOG
+from ..expression.tree import ADD, CONDITIONS, SUBTRACT
 from ..families import Distribution
 from ..kernel import Floats, evaluate
 from .custom import Custom
@@ -45,13 +47,28 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
         distribution, slots = template(custom)
         filling, count, _ = distinct(take(slots.fill(values, theta), np.array(rows)))
         totals = expected_products(distribution, filling, count)[:, 0, 0]
-        if not (abs(totals - 1) < _TOLERANCE).all():  # the data may show where the rest is
+        # The data may show where the rest is.
+        if _has_parts(custom) or not (abs(totals - 1) < _TOLERANCE).all():
             hints = _landmarks_of_data(values, theta)
             totals = expected_products(distribution, filling, count, hints=hints)[:, 0, 0]
+            if custom.discrete:  # far out, the sum skips most counts
+                counts = {**take(filling, np.zeros(1, int)), X: np.unique(np.floor(hints))}
+                totals = np.fmax(totals, evaluate([_mass(distribution), X], counts)[0].sum())
         check_totals(custom, totals)
         if needs_cdf:
             check_tails(distribution, take(filling, np.zeros(1, int)))
-        _shown.add(custom)
+        if not _has_parts(custom):
+            _shown.add(custom)
+
+
+@lru_cache(maxsize=256)
+def _has_parts(custom: Custom) -> bool:
+    """Whether it adds densities or has cases. One part may total 1, and a rule miss the other."""
+    nodes = [node for node in walk([custom.log_pdf(X)]) if X in node.inputs]
+    inside_logs = walk(node for node in nodes if node.op in (LOG, log1p))
+    sums = (node for node in inside_logs if node.op is ADD or node.op is SUBTRACT)
+    is_sum = any(all(X in part.inputs for part in node.args) for node in sums)
+    return is_sum or any(node.op in CONDITIONS for node in nodes)
 
 
 @lru_cache(maxsize=256)
@@ -112,6 +129,11 @@ def _has_cdf(custom: Distribution, filling: Filling, points: Floats, below: Floa
 @lru_cache(maxsize=256)
 def _cdf(distribution: Distribution) -> Expr:
     return exp(distribution.log_at_most(X))
+
+
+@lru_cache(maxsize=256)
+def _mass(distribution: Distribution) -> Expr:
+    return where(distribution.support.holds(X), exp(distribution.log_pdf(X)), 0)
 
 
 def _landmarks_of_data(values: Values, theta: Floats) -> Sequence[float]:
