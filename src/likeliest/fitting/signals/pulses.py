@@ -1,8 +1,13 @@
 """Where a peak or a step may be: least squares at every place and width."""
 
+from functools import lru_cache
+
 import numpy as np
 
-from ...kernel import Floats
+from ...expression import Expr, column, total
+from ...kernel import Floats, Program, inputs_of
+from ...model import Model
+from ...solver import Rows
 from .components import Pulse
 from .formulas import function, probe
 from .knobs import settings
@@ -45,23 +50,44 @@ def pulse_starts(
 def scores(
     records: Records, pulse: Pulse, view: Residuals, points: Floats
 ) -> tuple[Floats, Floats]:
-    """As `_fits`, with hardly any gain for a height of a sign that the pulse cannot have."""
-    step = 1 + _BLOCK // records.size
-    blocks = [
-        _fits(records, pulse, view, points[k : k + step]) for k in range(0, len(points), step)
-    ]
-    heights, gains = np.concatenate(blocks, axis=2)
+    """For each sample and shape: the best height, and what it takes from the sum of squares.
+
+    A height of a sign that the pulse cannot have gains hardly anything.
+    """
+    is_plain = not (records.signal.is_complex or records.model.factors)
+    products = _summed if is_plain and len(view.values) == 1 else _multiplied
+    whole, overlap, *along = products(records, pulse, view, points)
+    energy = whole - sum(abs(each) ** 2 for each in along)
+    heights = np.where(energy > 1e-9 * whole, overlap / energy, np.nan)
+    heights, gains = heights.real, (heights.conj() * overlap).real
     if pulse.size is None or records.problem.lower[0, records.model.positions[pulse.size]] >= 0:
         gains = np.where(heights * probe(pulse.height) > 0, gains, 1e-9 * gains)
     return heights, np.nan_to_num(gains, nan=-1, posinf=-1)
 
 
-def _fits(records: Records, pulse: Pulse, view: Residuals, points: Floats) -> Floats:
-    """For each sample and shape: the best height, and what it takes from the sum of squares."""
-    shapes = np.broadcast_to(records.evaluate(pulse.shape, points), (len(points), records.size))
-    shapes = (shapes if view.root is None else shapes * view.root).conj().T
-    whole = (abs(shapes) ** 2).sum(axis=0)
-    energy = whole - sum(abs(direction @ shapes) ** 2 for direction in view.basis)
-    overlap = view.values @ shapes
-    heights = np.where(energy > 1e-9 * whole, overlap / energy, np.nan)
-    return np.array([heights.real, (heights.conj() * overlap).real])
+def _multiplied(records: Records, pulse: Pulse, view: Residuals, points: Floats) -> list[Floats]:
+    """Each shape's product with itself, the residuals and the basis, by sample."""
+    blocks = []
+    for part in np.array_split(points, min(len(points), 1 + len(points) * records.size // _BLOCK)):
+        shapes = np.broadcast_to(records.evaluate(pulse.shape, part), (len(part), records.size))
+        shapes = shapes if view.root is None else shapes * view.root
+        others = (each @ shapes.conj().T for each in (view.values, *view.basis))
+        blocks.append([np.vecdot(shapes, shapes).real[None], *others])
+    return [np.hstack(each) for each in zip(*blocks, strict=True)]
+
+
+def _summed(records: Records, pulse: Pulse, view: Residuals, points: Floats) -> list[Floats]:
+    """The same for one sample, in a kernel that never writes the shapes down."""
+    program, leaves = _products(records.model, pulse.shape, 1 + len(view.basis))
+    root = np.ones(records.size) if view.root is None else view.root
+    columns = [*map(records.evaluate, leaves), root, view.values, *view.basis]
+    spans = np.tile([0, records.size], (len(points), 1))
+    rows = Rows([np.ascontiguousarray(np.ravel(each), float) for each in columns], spans)
+    return list(rows.run(program, points).T[:, None])
+
+
+@lru_cache(maxsize=64)
+def _products(model: Model, shape: Expr, count: int) -> tuple[Program, list[Expr]]:
+    leaves, (root, *others) = inputs_of([shape])[1], (column(("by", k)) for k in range(1 + count))
+    sums = [total(shape * root * each) for each in (shape * root, *others)]
+    return Program(sums, list(model.positions), [*leaves, root, *others]), leaves
