@@ -80,7 +80,7 @@ class Walk:
             if not len(jobs := np.flatnonzero(np.isnan(self.ends) & is_going)):
                 break
             self._step(jobs)
-            if self.quantity.position is None:
+            if self.quantity.margin is not None:
                 self._note_infinities(jobs)
         if (is_open := np.isnan(self.ends)).any():
             self.ends[is_open & self._ceases_to_exist()] = np.inf
