@@ -144,7 +144,12 @@ def _pulled(start: Solution, expressions: Mapping[str, float], given: Given) -> 
     theta = anchor = off_bounds(problem, anchor, spread)
     values, slopes = _jets(quantities, theta, spread)
     lengths = np.linalg.norm(slopes, axis=1)
-    if not lengths.all() or np.linalg.matrix_rank(slopes / lengths[:, None], 1e-9) < len(goals):
+    if not lengths.all():
+        raise ModelError(
+            f"`{list(expressions)[lengths.argmin()]}` has no slope at the estimate, or one too "
+            "small to work with, so it cannot be tested. See whether `ci` holds the value."
+        )
+    if np.linalg.matrix_rank(slopes / lengths[:, None], 1e-9) < len(goals):
         raise ModelError(
             f"The null restricts {listing(expressions)} in ways that are not distinct."
         )
