@@ -227,7 +227,8 @@ def _surveyed(
 
 def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
     """Whether to search a part of one sample's rows first."""
-    return rows.length > most_without_pilot(likelihood, rows.is_long)
+    size = rows.length
+    return size > _FEWEST_FOR_A_PILOT and size > most_without_pilot(likelihood, rows.is_long)
 
 
 @remembered

@@ -13,7 +13,7 @@ from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT
 from . import signals
 from .boundaries.edges import Candidate, limit_candidates, limits_of
-from .boundaries.jumps import free_change_points, scan_change_point
+from .boundaries.jumps import change_points, free_change_points, scan_change_point
 from .boundaries.pins import at_the_data, pinned_candidates
 from .climbs import Climbs, margin
 from .equals.canonical import mark_irregular, wrap_angles
@@ -56,12 +56,12 @@ def _solve_edge(problem: Problem) -> Solutions:
 def _solve(problem: Problem, thorough: bool) -> Solutions:
     if short := tallied(problem):
         return replace(_solve(short, thorough), problem=problem)
-    if thorough and (error := signals.beyond_search(problem)):
+    if problem.likelihood.is_curved and thorough and (error := signals.beyond_search(problem)):
         solutions = Solutions.blank(problem)
         for sample in range(problem.count):
             solutions.fail(sample, error)
         return solutions
-    if free_change_points(problem):
+    if change_points(problem.model) and free_change_points(problem):
         return scan_change_point(problem, partial(solve, thorough=thorough))
     solutions = at_the_data(problem) or _search(problem, thorough)
     choose_among_equals(solutions)

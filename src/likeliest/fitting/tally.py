@@ -10,6 +10,8 @@ from ..likelihood.kinks import median_parameter
 from .problem import Problem, pose
 from .smoothing import is_at_the_median, median
 
+_FEWEST_COUNTS, _FEWEST_VALUES = 2000, 5000
+
 
 @remembered
 def most_without_tally(likelihood: Likelihood) -> float:
@@ -18,14 +20,14 @@ def most_without_tally(likelihood: Likelihood) -> float:
         return np.inf
     if model.distribution.discrete:
         limit = model.response.limit
-        return np.inf if limit is not None and limit.per_row else 2000
-    return np.inf if median_parameter(model) is None else 5000
+        return np.inf if limit is not None and limit.per_row else _FEWEST_COUNTS
+    return np.inf if median_parameter(model) is None else _FEWEST_VALUES
 
 
 def tallied(problem: Problem) -> Problem | None:
     """The problem on those few rows, if that saves much."""
     size = problem.rows.length
-    if size <= most_without_tally(problem.likelihood):
+    if size <= _FEWEST_COUNTS or size <= most_without_tally(problem.likelihood):
         return None
     if not problem.has_all_rows or size != problem.table.rows:
         return None

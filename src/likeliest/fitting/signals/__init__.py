@@ -48,8 +48,6 @@ def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = Fals
 
 def beyond_search(problem: Problem) -> FitError | None:
     """A parameter that gives the likelihood many maxima, with neither a scan nor a start."""
-    if not problem.likelihood.is_curved:
-        return None
     return _beyond_search(problem.model, problem.request, free_in(problem))
 
 
