@@ -52,7 +52,7 @@ def spots(count):
     scoring = peers.newton_in_jax(
         lambda p, photons: (photons * xp.log(rate(p)) - rate(p)).sum(),
         lambda _: list(start.values()),
-        lambda p, _: jacfwd(rate)(p).T / rate(p) @ jacfwd(rate)(p),
+        lambda p, _: -jacfwd(rate)(p).T / rate(p) @ jacfwd(rate)(p),
     )
     rivals = {"Fisher scoring in JAX": lambda photons: scoring(photons)[:, 2]}
     name = f"{count:,} Poisson spots of 7 × 7 pixels"

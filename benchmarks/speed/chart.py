@@ -32,10 +32,11 @@ def draw(results, path):
         bars = ax.barh(names, [each.ratio - 1 for each in shown], 0.6, left=1, color=BLUE)
         for bar, each in zip(bars, shown, strict=True):
             place = max(each.ratio, 1), bar.get_center()[1]
-            ax.text(*place, f"  {ratio(each)} {each.peer}", va="center", fontsize=9)
+            label = f"{ratio(each)} {each.peer}"
+            ax.annotate(label, place, (4, 0), textcoords="offset points", va="center", fontsize=9)
         ax.axvline(1, color=GREY, linewidth=0.8)
         ratios = [each.ratio for each in shown]
-        ax.set(xscale="log", xlim=(min(0.8, *ratios), 8 * max(ratios)))
+        ax.set(xscale="log", xlim=(0.8 * min(1, *ratios), 8 * max(ratios)))
         ax.xaxis.set_major_formatter("{x:g}x")
         ax.invert_yaxis()
         ax.set_title("Times as fast as the fastest peer")

@@ -60,7 +60,7 @@ def _student_t(x, df, loc, scale):
 
 
 @cache
-def _com_poisson_sum(rate, nu):
+def _com_poisson_sum(rate, nu, precision):  # a sum from a coarser test would not do
     total, term, k = 0, mpf(1), 0
     while term > 1e-80 * total:
         total, k = total + term, k + 1
@@ -107,7 +107,7 @@ DENSITIES = {
     "binomial": lambda k, n, p: binomial(n, k) * p**k * (1 - p) ** (n - k),
     "beta_binomial": lambda k, n, a, b: binomial(n, k) * beta(k + a, n - k + b) / beta(a, b),
     "poisson": lambda k, rate: rate**k * exp(-rate) / factorial(k),
-    "com_poisson": lambda k, r, nu: r**k / factorial(k) ** nu / _com_poisson_sum(r, nu),
+    "com_poisson": lambda k, r, nu: r**k / factorial(k) ** nu / _com_poisson_sum(r, nu, mp.prec),
     "geometric": lambda k, p: p * (1 - p) ** (k - 1),
     "negative_binomial": lambda k, m, r: (
         binomial(k + r - 1, k) * (r / (r + m)) ** r * (m / (r + m)) ** k
