@@ -91,6 +91,11 @@ def _places(width: int) -> np.ndarray:
     return larger * (larger + 1) // 2 + np.minimum.outer(index, index)
 
 
+def on_diagonal(positions: np.ndarray | int) -> np.ndarray | int:
+    """Where these parameters' variances stand in a lower triangle."""
+    return positions * (positions + 3) // 2
+
+
 def packed(matrices: Floats) -> Floats:
     return matrices[(..., *_triangle(matrices.shape[-1]))]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..kernel import Floats
 from ..likelihood.kinks import median_parameter
-from .climbs import Climbs, margin, packed
+from .climbs import Climbs, margin, on_diagonal, packed
 from .problem import Problem
 
 #: The softness of each climb after the first, as a share of the last one's.
@@ -92,7 +92,7 @@ def _at_the_median(problem: Problem, starts: Floats | None) -> Climbs:
     climbs = softened(problem, 1e-13).holding(held, np.outer(medians, held)).climb(starts)
     curvature = problem.jets(climbs.highest)[2][:, position, position]
     with np.errstate(divide="ignore"):
-        climbs.covariance[:, position * (position + 3) // 2] = -1 / curvature
+        climbs.covariance[:, on_diagonal(position)] = -1 / curvature
     return climbs
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import DataError, Error, FitError, listing
 from ..kernel import Floats
 from ..model import Model
-from .climbs import Climbs, unpacked
+from .climbs import Climbs, on_diagonal, packed, unpacked
 from .problem import Problem
 
 
@@ -93,7 +93,7 @@ class Solutions:
     def reported(self) -> tuple[Floats, Floats]:
         """The estimates with their limits in place, and their standard errors."""
         names = self.problem.model.names
-        diagonal = np.arange(1, len(names) + 1).cumsum() - 1
+        diagonal = on_diagonal(np.arange(len(names)))
         theta, errors = self.theta.copy(), np.sqrt(self.triangle[:, diagonal])
         for verdict, samples in self.by_verdict().items():
             for name, value in verdict.limits.items():
@@ -194,7 +194,7 @@ class Solution:
         own = [names.index(name) for name in limit.names]
         matrix = unpacked(self.triangle, len(names))[np.ix_(own, own)]
         verdict = Verdict("ok", pinned=self.verdict.pinned, irregular=self.verdict.irregular)
-        triangle = matrix[np.tril_indices(len(own))]
+        triangle = packed(matrix)
         return Solution(
             self.problem.for_model(limit), self.theta[own], self.loglik, triangle, verdict
         )

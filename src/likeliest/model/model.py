@@ -169,6 +169,12 @@ class Model:
             positions.setdefault(parameter.leaf, k)
         return positions
 
+    @cached_property
+    def has_plain_arguments(self) -> bool:
+        """Whether every argument is a parameter of its own, and there are no others."""
+        values = [each.value for each in self.distribution.arguments]
+        return len(values) == len(self.positions) and set(values) == set(self.positions)
+
     def position(self, name: str, role: str) -> int:
         if name not in self.names:
             hint = suggest(str(name), self.names)

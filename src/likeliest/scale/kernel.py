@@ -63,7 +63,7 @@ class PartitionedKernel(PythonKernel):
     def _from_statistics(self, point: Floats) -> Floats:
         count = len(self._statistics)
         inputs = np.column_stack([np.tile(point, (count, 1)), self._statistics])
-        return _total(Rows([], np.zeros((count, 2), np.int64)).run(self._own, inputs))
+        return _total(Rows.none(count).run(self._own, inputs))
 
     def _from_rows(self, points: Floats) -> Floats:
         work = partial(tasks.jets, self._recipe, self._turns, points)

@@ -134,7 +134,7 @@ class Scattered:
         dropped = sum(each.dropped for each in reports)
         request = replace(request_for(model, job.start, job.fixed), dropped=dropped)
         sizes = np.concatenate([each.sizes for each in reports])[self._order]
-        rows = Rows([], np.zeros((len(sizes), 2), np.int64))
+        rows = Rows.none(len(sizes))
         survey = np.column_stack([sizes, np.zeros(len(sizes))])
         return Problem(likelihood_of(model, weighted), request, Elsewhere(), None, rows, survey)
 

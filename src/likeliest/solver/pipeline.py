@@ -72,7 +72,7 @@ class Pipeline:
     def __call__(self, points: Floats) -> Floats:
         """The outputs for each row of inputs, if no step reads any data."""
         if len(points) > _FEW:
-            return Rows([], np.zeros((len(points), 2), np.int64)).run(self, points)
+            return Rows.none(len(points)).run(self, points)
         points, out = np.ascontiguousarray(points, float), np.empty((len(points), self.outputs))
         run, context, given, found = self._run, self.context, address(points), address(out)
         for k in range(len(points)):

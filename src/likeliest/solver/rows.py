@@ -47,6 +47,11 @@ class Rows:
         self.length: int = spans.item(1) - spans.item(0) if self.count == 1 else 0
         self.is_long = self.length > LONG
 
+    @staticmethod
+    def none(count: int) -> Rows:
+        """So many samples with no rows, on which to run a kernel that reads no data."""
+        return Rows([], np.zeros((count, 2), np.int64))
+
     @property
     def sizes(self) -> Indices:
         return self.spans[:, 1] - self.spans[:, 0]

@@ -152,12 +152,7 @@ def _freed(model: Model) -> Model | None:
     if model.bounds or not has_barrier(model):
         return None
     freed = replace(model, distribution=model.distribution.map(plain))
-    values = [each.value for each in freed.distribution.arguments]
-    return (
-        freed
-        if len(values) == len(model.positions) and set(values) == set(model.positions)
-        else None
-    )
+    return freed if freed.has_plain_arguments else None
 
 
 def _just_inside(problem: Problem, limit: Limit, theta: Floats, chosen: np.ndarray) -> Floats:

@@ -10,6 +10,7 @@ from ...expression import Expr, derivative, substitute, symbol, terms, walk
 from ...likelihood.chain import inner_formulas
 from ...model import Model
 from .. import signals
+from ..climbs import on_diagonal
 from ..signals.anatomy import signal_in
 from ..signals.components import Tone
 from ..signals.formulas import probe
@@ -72,7 +73,7 @@ def _crossed(solutions: Solutions, group: _Group) -> np.ndarray:
     misses = np.fmax((solutions.theta[:, None, telling] - starts[:, None]) ** 2, 0)
     changes = misses - misses.diagonal(0, 1, 2).swapaxes(1, 2)[:, :, None]
     # In standard errors, so that what tells the two apart best counts most.
-    variances = solutions.triangle[:, telling * (telling + 3) // 2]
+    variances = solutions.triangle[:, on_diagonal(telling)]
     losses = (changes + changes.swapaxes(1, 2)) / (variances[:, :, None] + variances[:, None])
     loss = losses.sum(axis=-1)
     if group.key is not None:

@@ -129,9 +129,7 @@ class Function:
         return _no_rows(count).run(self._program, inputs)
 
 
-@lru_cache(maxsize=16)
-def _no_rows(count: int) -> Rows:
-    return Rows([], np.zeros((count, 2), np.int64))
+_no_rows = lru_cache(maxsize=16)(Rows.none)
 
 
 @lru_cache(maxsize=1024)

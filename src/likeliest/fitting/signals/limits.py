@@ -12,7 +12,7 @@ from ...expression import ONE, ZERO, Expr, add_up, substitute
 from ...kernel import Floats
 from ...solver.native.layout import RAN_OFF
 from ...special import cos
-from ..climbs import Climbs, margin, packed, unpacked
+from ..climbs import Climbs, margin, on_diagonal, packed, unpacked
 from ..problem import Problem
 from ..smoothing import covariance_from
 from ..solutions import Solutions, Verdict
@@ -106,7 +106,7 @@ def _has_vague_size(records: Records, climbs: Climbs) -> np.ndarray:
     for tone in _unbounded_tones(records):
         sizes = tone.lines[0].coefficients or tone.lines[0].leaves[:1]
         own = np.array([records.model.positions[leaf] for leaf in sizes])
-        variances = climbs.covariance[:, own * (own + 3) // 2]
+        variances = climbs.covariance[:, on_diagonal(own)]
         is_vague |= variances.sum(axis=1) > (climbs.theta[:, own] ** 2).sum(axis=1)
     return is_vague
 

@@ -1,14 +1,12 @@
 """When a family's first start is enough."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from ...expression import exp
 from ...kernel import Program
 from ...likelihood import Likelihood, remembered
-from ...model import Model
 from ..climbs import Climbs
 from ..problem import Problem
 
@@ -17,16 +15,6 @@ FEW_ROWS = 60
 #: In 48,000 two-group samples of 60 to 400 values, 1,314 had a higher GEV maximum than the
 #: first start's. None of those had a spread below 1.15. Nine in ten GEV samples are below 0.75.
 _TOO_SPREAD = 0.8
-
-
-@lru_cache(maxsize=128)
-def _is_plain(model: Model) -> bool:
-    """Whether the values are exact, and every argument is a free parameter of its own."""
-    arguments = {each.value for each in model.distribution.arguments}
-    is_free = arguments == set(model.positions) and len(arguments) == len(
-        model.distribution.arguments
-    )
-    return is_free and model.response.kind == "exact" and not model.bounds
 
 
 @remembered
@@ -39,10 +27,11 @@ def _spread_program(likelihood: Likelihood) -> Program:
 
 
 def can_rule_out_rivals(problem: Problem) -> bool:
-    distribution = problem.model.distribution
+    model, distribution = problem.model, problem.model.distribution
     if not (distribution.rivals_need_constraints or distribution.rivals_need_two_groups):
         return False
-    return _is_plain(problem.model) and not problem.request.fixes_any and problem.has_all_rows
+    is_plain = model.has_plain_arguments and model.response.kind == "exact" and not model.bounds
+    return is_plain and not problem.request.fixes_any and problem.has_all_rows
 
 
 def may_have_rivals(problem: Problem, climbs: Climbs) -> np.ndarray:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
-from ...expression import ZERO, Expr, Op, jet, substitute, symbol, walk
+from ...expression import ZERO, Expr, Op, jet, size, substitute, symbol, walk
 from ...kernel import Program, inputs_of
 from ...solver.pipeline import Pipeline
 
@@ -36,9 +36,9 @@ class Routine:
     ) -> None:
         self._formula, self._slopes, self._symbols = formula, slopes, inputs_of([formula])[0]
         self._variables = [each for each in variables if each in formula.inputs]
-        self._is_short = len(walk([formula], lambda x: (x.body,) if x.op.body else x.args)) < _SHORT
-        size = len(self._variables)
-        self._outputs = [self._output(k) for k in range((size + 1) * (size + 2) // 2)]
+        self._is_short = size([formula]) < _SHORT
+        count = len(self._variables)
+        self._outputs = [self._output(k) for k in range((count + 1) * (count + 2) // 2)]
         self._filled = lru_cache(maxsize=64)(self._fill)
 
     def __call__(self, values: Mapping[Expr, Expr]) -> Expr:
@@ -59,7 +59,7 @@ class Routine:
         return substitute(self._jet, dict(zip(self._symbols, arguments, strict=True)))
 
     def _output(self, index: int) -> Op:
-        size = len(self._variables)
+        count = len(self._variables)
 
         def partials(result: Expr, *arguments: Expr) -> list[Expr]:
             if self._slopes is not None:
@@ -70,12 +70,12 @@ class Routine:
 
         def next_output(k: int) -> Op:
             high, low = max(index - 1, k), min(index - 1, k)
-            return self._outputs[1 + size + high * (high + 1) // 2 + low if index else 1 + k]
+            return self._outputs[1 + count + high * (high + 1) // 2 + low if index else 1 + k]
 
         def body(*arguments: Expr) -> Expr:
             return self._filled(*arguments)[index]
 
-        known = partials if index <= size else None
+        known = partials if index <= count else None
         return _Output("routine", body, known, routine=self, index=index)
 
 
