@@ -33,7 +33,7 @@ def test_help_loads_nothing_heavy():
 def test_a_warm_fit_loads_only_what_it_needs(run):
     run("fit weibull examples/bearings.csv")
     loaded = imports("fit", "weibull", "examples/bearings.csv")
-    assert not loaded & {"numba", "sympy", "scipy", "matplotlib", "rich", "polars"}
+    assert not loaded & {"numba", "sympy", "scipy", "matplotlib", "rich"}
 
 
 def test_a_report_on_one_sample_needs_no_scipy():

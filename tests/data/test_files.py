@@ -6,13 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 import xlsxwriter
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from likeliest.data import read
-from likeliest.data.files.delimited import read_text
-from likeliest.data.files.plain import read_plain
 from likeliest.errors import DataError
 
 HOURS = [1234.5, 2.25, -30.0]
@@ -238,39 +234,3 @@ def test_a_header_of_two_rows_is_named(load, tmp_path, heading):
     rows = [line.split(",") for line in heading.split("\n")] + [[1951, 721]] * 4
     with pytest.raises(DataError, match="header seems to have two rows"):
         read(workbook(tmp_path / "a.xlsx", Data=rows))
-
-
-@settings(max_examples=300, derandomize=True, deadline=None)
-@given(
-    st.data(), st.lists(st.sampled_from(["a", "b_1", "E", "e5", "total"]), min_size=1, unique=True)
-)
-def test_a_plain_file_reads_the_same_without_polars(data, names):
-    numbers = st.floats(-1e14, 1e14).map(repr) | st.integers(-2000, 2000).map(str)
-    row = st.tuples(*[numbers | st.sampled_from(["1.234", "234", "0", "1E+400"])] * len(names))
-    lines = map(",".join, [names, *data.draw(st.lists(row, min_size=1, max_size=5))])
-    end = data.draw(st.sampled_from(["\n", "\r\n"]))
-    content = (end.join(lines) + data.draw(st.sampled_from(["", end]))).encode()
-
-    def facts(table):
-        columns = [(table[x].tolist(), table.levels(x)[0]) for x in table.numeric_names]
-        return table.names, table.bare, table.notes, table.place(table.rows - 1), columns
-
-    assert facts(read_plain(content)) == facts(read_text(content))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "1\n2",
-        "nan\n1",
-        "inf\n1",
-        "a\n007",
-        "a\n1,5",
-        "a,b\n1",
-        "a\n1\n\n2",
-        "a\n",
-        "a\n" + "1" * 16,
-    ],
-)
-def test_anything_else_is_not_plain(text):
-    assert read_plain(text.encode()) is None

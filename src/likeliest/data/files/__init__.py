@@ -12,7 +12,6 @@ import numpy as np
 from ...errors import DataError
 from ..sources import as_table
 from ..table import Table
-from .plain import read_plain
 
 MAX_COLUMNS = 16_384
 PARQUET = {".parquet", ".pq"}
@@ -65,8 +64,6 @@ def _parse(content: bytes, suffix: str, sheet: str | int | None) -> Table:
         return _read_parquet(content)
     if suffix == ".npy":
         return _read_npy(content)
-    if table := read_plain(content):
-        return table
     from .delimited import read_text
 
     return read_text(content)
