@@ -11,10 +11,10 @@ from ...likelihood.chain import inner_formulas
 from ...model import Model
 from .. import signals
 from ..climbs import on_diagonal
-from ..signals.anatomy import signal_in
-from ..signals.components import Tone
-from ..signals.formulas import probe
-from ..signals.signal import Signal
+from ..signals.anatomy.components import Tone
+from ..signals.anatomy.formulas import probe
+from ..signals.anatomy.reader import signal_in
+from ..signals.anatomy.signal import Signal
 from ..signals.twins import are_as_likely
 from ..solutions import OK, Solutions
 from .canonical import transform

@@ -12,14 +12,14 @@ from ..problem import Problem
 from ..request import Request
 from ..smoothing import ascend
 from ..solutions import Solutions
-from .anatomy import free_in, signal_in, signal_of, winding
-from .failures import collapse, spread_out, within_record
+from .anatomy.reader import free_in, signal_in, signal_of, winding
 from .knobs import unsearchable
 from .levels import Levels, split_of
-from .limits import approached, judge_near_limits
-from .lone_tone import climb_lone_tone, is_as_reported
+from .pulses.failures import collapse, spread_out, within_record
 from .records import grouped
 from .search import search
+from .tones.limits import approached, judge_near_limits
+from .tones.lone import climb_lone_tone, is_as_reported
 from .twins import Twins
 
 __all__ = [

@@ -8,8 +8,8 @@ import numpy as np
 from ...errors import FitError, listing
 from ...kernel import Floats
 from ...model import Model
-from .components import TARGET, Component, Knob, Pulse, Tone, with_values
-from .formulas import Function, inverse
+from .anatomy.components import TARGET, Component, Knob, Pulse, Tone, with_values
+from .anatomy.formulas import Function, inverse
 from .records import Records
 
 #: How many e-folds an envelope may fall over the record.

@@ -16,9 +16,9 @@ from ..climbs import Climbs
 from ..problem import Problem, pose
 from ..request import Request
 from ..smoothing import ascend
-from .anatomy import signal_of
+from .anatomy.reader import signal_of
+from .anatomy.signal import Signal
 from .search import while_rising
-from .signal import Signal
 
 #: How many levels, the largest first, propose values for the shared parameters.
 _PROPOSERS = 4

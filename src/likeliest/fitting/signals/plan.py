@@ -8,12 +8,12 @@ from ...expression import ZERO
 from ...likelihood.kinks import corners
 from ...model.leaves import has_unknowns
 from ..problem import Problem
-from .components import Tone
+from .anatomy.components import Tone
+from .anatomy.signal import Signal
 from .records import Records
 from .residuals import noise_of
-from .signal import Signal
-from .timestamps import is_far
-from .tones import rate_bounds
+from .tones.starts import rate_bounds
+from .tones.timestamps import is_far
 
 
 def plan_of(records: Records) -> "Plan":

@@ -17,8 +17,8 @@ from ...model import Model
 from ...model.leaves import Codes, has_unknowns, is_factor, is_unknown
 from ...special.complex import IMAGINARY_UNIT, real_and_imaginary
 from ..problem import Problem
-from .fourier import Sampling
-from .signal import Signal
+from .anatomy.signal import Signal
+from .tones.fourier import Sampling
 
 Kept = TypeVar("Kept")
 Memory = dict[Hashable, Any]

@@ -10,9 +10,9 @@ import numpy as np
 from ...expression import ONE, ZERO, Expr, add_up, column, derivative, substitute
 from ...kernel import Floats
 from ...model.leaves import has_unknowns
-from .components import Component
+from .anatomy.components import Component
+from .anatomy.signal import Signal
 from .records import Records
-from .signal import Signal
 
 _HOLE = column(("signal",))
 

@@ -10,16 +10,16 @@ from ...kernel import Floats
 from ..climbs import Climbs, margin
 from ..smoothing import ascend
 from ..starts.scatter import scattered_starts
-from .components import Component, Knob, Pulse, Tone
-from .formulas import function
+from .anatomy.components import Component, Knob, Pulse, Tone
+from .anatomy.formulas import function
 from .knobs import inside, turned
-from .nearby import nearby_starts, sharpened
 from .plan import Plan, plan_of
-from .pulses import pulse_starts
+from .pulses.nearby import nearby_starts, sharpened
+from .pulses.starts import pulse_starts
 from .records import Records
 from .residuals import residuals
-from .timestamps import carry_back, centred
-from .tones import tone_starts
+from .tones.starts import tone_starts
+from .tones.timestamps import carry_back, centred
 
 _MOST_ROUNDS = 8
 _STEPS = 400

@@ -7,10 +7,10 @@ from ..climbs import margin, packed, unpacked
 from ..problem import Problem
 from ..smoothing import ascend
 from ..solutions import OK, Solutions
-from .aliases import Aliases, usual_box
-from .components import Component, Pulse, Tone
-from .formulas import function
+from .anatomy.components import Component, Pulse, Tone
+from .anatomy.formulas import function
 from .records import Records
+from .tones.aliases import Aliases, usual_box
 
 
 def are_as_likely(problem: Problem, theta: Floats, other: Floats) -> np.ndarray:

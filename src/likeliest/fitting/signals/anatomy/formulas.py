@@ -6,12 +6,12 @@ from functools import lru_cache, reduce
 
 import numpy as np
 
-from ...expression import ONE, ZERO, Expr, add_up, exp, log, sqrt, symbol, terms, tree, walk
-from ...expression.elementary import LOG, POWER
-from ...kernel import Floats, Program
-from ...model import Model
-from ...model.leaves import has_unknowns
-from ...solver import Rows
+from ....expression import ONE, ZERO, Expr, add_up, exp, log, sqrt, symbol, terms, tree, walk
+from ....expression.elementary import LOG, POWER
+from ....kernel import Floats, Program
+from ....model import Model
+from ....model.leaves import has_unknowns
+from ....solver import Rows
 
 #: For each product of factors that vary by row, its coefficient, which does not.
 Expansion = dict[tuple[Expr, ...], Expr]

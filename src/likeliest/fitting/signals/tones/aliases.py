@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...expression import Expr, derivative
-from ...kernel import Floats
-from .components import Line, Tone
-from .formulas import function
-from .records import Records
-from .tones import rate_bounds
+from ....expression import Expr, derivative
+from ....kernel import Floats
+from ..anatomy.components import Line, Tone
+from ..anatomy.formulas import function
+from ..records import Records
+from .starts import rate_bounds
 
 
 def usual_box(records: Records, tone: Tone) -> tuple[Floats, Floats]:

@@ -8,20 +8,20 @@ from itertools import combinations
 
 import numpy as np
 
-from ...expression import ONE, ZERO, Expr, add_up, substitute
-from ...kernel import Floats
-from ...solver.native.layout import RAN_OFF
-from ...special import cos
-from ..climbs import Climbs, margin, on_diagonal, packed, unpacked
-from ..problem import Problem
-from ..smoothing import covariance_from
-from ..solutions import Solutions, Verdict
-from .components import Tone
-from .formulas import function
-from .plan import plan_of
-from .records import Records
-from .residuals import extended, residuals
-from .tones import rate_bounds
+from ....expression import ONE, ZERO, Expr, add_up, substitute
+from ....kernel import Floats
+from ....solver.native.layout import RAN_OFF
+from ....special import cos
+from ...climbs import Climbs, margin, on_diagonal, packed, unpacked
+from ...problem import Problem
+from ...smoothing import covariance_from
+from ...solutions import Solutions, Verdict
+from ..anatomy.components import Tone
+from ..anatomy.formulas import function
+from ..plan import plan_of
+from ..records import Records
+from ..residuals import extended, residuals
+from .starts import rate_bounds
 
 
 @dataclass(frozen=True)

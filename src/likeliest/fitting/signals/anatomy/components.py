@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Literal, NamedTuple
 
-from ...expression import (
+from ....expression import (
     ONE,
     ZERO,
     Expr,
@@ -20,10 +20,10 @@ from ...expression import (
     walk,
     where,
 )
-from ...model import Model
-from ...model.leaves import has_unknowns
-from ...special import atan2, cos, kink, sin, sinc
-from ...special.complex import Pair, times
+from ....model import Model
+from ....model.leaves import has_unknowns
+from ....special import atan2, cos, kink, sin, sinc
+from ....special.complex import Pair, times
 from .formulas import Function, constant, expand, inverse
 
 TARGET = symbol(("target",))

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from ... import special
-from ...expression import (
+from .... import special
+from ....expression import (
     ONE,
     ZERO,
     Expr,
@@ -20,11 +20,11 @@ from ...expression import (
     substitute,
     walk,
 )
-from ...model import Model
-from ...model.leaves import has_unknowns, is_factor, is_unknown
-from ...special import cos, sin
-from ...special.complex import IMAGINARY_UNIT, real_and_imaginary, times
-from ..problem import Problem
+from ....model import Model
+from ....model.leaves import has_unknowns, is_factor, is_unknown
+from ....special import cos, sin
+from ....special.complex import IMAGINARY_UNIT, real_and_imaginary, times
+from ...problem import Problem
 from .components import Component, Line, Pulse, Tone
 from .formulas import constant, expand, multiplied, probe
 from .shapes import WAVES, Shapes, respelled

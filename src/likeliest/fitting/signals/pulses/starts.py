@@ -4,15 +4,15 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...expression import Expr, column, total
-from ...kernel import Floats, Program, inputs_of
-from ...model import Model
-from ...solver import Rows
-from .components import Pulse
-from .formulas import function, probe
-from .knobs import settings
-from .records import Records
-from .residuals import Residuals
+from ....expression import Expr, column, total
+from ....kernel import Floats, Program, inputs_of
+from ....model import Model
+from ....solver import Rows
+from ..anatomy.components import Pulse
+from ..anatomy.formulas import function, probe
+from ..knobs import settings
+from ..records import Records
+from ..residuals import Residuals
 
 #: How many shapes times rows are computed at once, and at most for each width.
 _BLOCK, BUDGET = 1 << 17, 1 << 21

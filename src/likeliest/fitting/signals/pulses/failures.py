@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...errors import FitError, listing
-from ...expression import derivative
-from ...kernel import Floats
-from ..problem import Problem
-from .anatomy import signal_in
-from .components import Pulse
-from .formulas import function
-from .knobs import inside, turned
-from .records import Records
+from ....errors import FitError, listing
+from ....expression import derivative
+from ....kernel import Floats
+from ...problem import Problem
+from ..anatomy.components import Pulse
+from ..anatomy.formulas import function
+from ..anatomy.reader import signal_in
+from ..knobs import inside, turned
+from ..records import Records
 
 
 def _pulses(problem: Problem) -> Iterator[tuple[Records, Pulse]]:

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...expression import ONE, ZERO
-from ...kernel import Floats
-from .components import Line, Tone
+from ....expression import ONE, ZERO
+from ....kernel import Floats
+from ..anatomy.components import Line, Tone
+from ..records import Records
+from ..residuals import Residuals
 from .fourier import Grid, Transform, spectrum
-from .records import Records
-from .residuals import Residuals
 
 #: Where a tone overlaps the background and its own mirror image by less than this share each,
 #: the plain periodogram is within 4% of least squares.

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Literal
 
-from ... import special
-from ...expression import (
+from .... import special
+from ....expression import (
     ONE,
     ZERO,
     Expr,
@@ -21,10 +21,10 @@ from ...expression import (
     tree,
     walk,
 )
-from ...expression.elementary import POWER
-from ...model.leaves import has_unknowns
-from ...special import cos, kink, sin
-from ...special.complex import IMAGINARY_UNIT, real_and_imaginary
+from ....expression.elementary import POWER
+from ....model.leaves import has_unknowns
+from ....special import cos, kink, sin
+from ....special.complex import IMAGINARY_UNIT, real_and_imaginary
 from .components import TARGET, Knob
 from .formulas import expand, invert, multiplied, probe
 

@@ -7,16 +7,16 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ...errors import ModelError
-from ...expression import Expr
-from ...kernel import Floats
-from .components import Line, Tone
-from .formulas import function
+from ....errors import ModelError
+from ....expression import Expr
+from ....kernel import Floats
+from ..anatomy.components import Line, Tone
+from ..anatomy.formulas import function
+from ..knobs import settings
+from ..records import Records
+from ..residuals import Residuals, noise_of
 from .fourier import Grid, fast_length
-from .knobs import settings
 from .periodogram import Fitter, is_plain, shortlist
-from .records import Records
-from .residuals import Residuals, noise_of
 
 Numbers = TypeVar("Numbers", Floats, Expr)
 #: Grid points to a lobe. By Bernstein's inequality, the grid then sees 0.85 of any peak's height.

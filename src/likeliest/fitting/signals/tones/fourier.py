@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from ...kernel import Floats
+from ....kernel import Floats
 
 #: Points on each side over which an uneven time is spread. The error is then about 1e-12.
 _SPREAD = 12

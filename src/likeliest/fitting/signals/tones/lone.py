@@ -5,21 +5,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...expression import ZERO, Expr, column, equal, is_finite, symbol, total, where
-from ...expression.tree import LARGEST
-from ...kernel import Floats, Program
-from ...special.complex import times
-from ..climbs import Climbs
-from ..problem import Problem
+from ....expression import ZERO, Expr, column, equal, is_finite, symbol, total, where
+from ....expression.tree import LARGEST
+from ....kernel import Floats, Program
+from ....special.complex import times
+from ...climbs import Climbs
+from ...problem import Problem
+from ..anatomy.components import Peak
+from ..anatomy.reader import signal_in
+from ..anatomy.signal import Signal
+from ..plan import plan_of
+from ..records import Memory, Records, memory_of
+from ..residuals import noise_of, residuals
 from .aliases import usual_box
-from .anatomy import signal_in
-from .components import Peak
 from .periodogram import Fitter
-from .plan import plan_of
-from .records import Memory, Records, memory_of
-from .residuals import noise_of, residuals
-from .signal import Signal
-from .tones import EXACT, LARGE_GRID, grid_of, noise_level, sign_of
+from .starts import EXACT, LARGE_GRID, grid_of, noise_level, sign_of
 
 #: A peak within so many steps of an end of the grid may lead to a supremum there.
 _MARGIN = 4

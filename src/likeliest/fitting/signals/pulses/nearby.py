@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...expression import Expr
-from ...kernel import Floats
-from ..problem import Problem
-from .components import Pulse
-from .formulas import function
-from .knobs import turned
-from .pulses import BUDGET, LEAST_SHARE, scores
-from .records import Records
-from .residuals import Residuals
+from ....expression import Expr
+from ....kernel import Floats
+from ...problem import Problem
+from ..anatomy.components import Pulse
+from ..anatomy.formulas import function
+from ..knobs import turned
+from ..records import Records
+from ..residuals import Residuals
+from .starts import BUDGET, LEAST_SHARE, scores
 
 #: The widest grid: its places in units of the pulse's width, and the most widths.
 _SHIFTS, _MOST_WIDTHS = np.linspace(-2, 2, 17), 129

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...expression import (
+from ....expression import (
     Expr,
 )
-from ...model import Model
+from ....model import Model
 from .components import Component, Pulse, Tone
 
 

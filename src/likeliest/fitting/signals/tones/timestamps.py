@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from ...expression import ONE, ZERO, Expr, derivative, substitute, symbol, tree
-from ..climbs import Climbs, packed, unpacked
-from ..problem import pose
-from .components import with_values
-from .formulas import Function
-from .records import Records, grouped
-from .signal import Signal
+from ....expression import ONE, ZERO, Expr, derivative, substitute, symbol, tree
+from ...climbs import Climbs, packed, unpacked
+from ...problem import pose
+from ..anatomy.components import with_values
+from ..anatomy.formulas import Function
+from ..anatomy.signal import Signal
+from ..records import Records, grouped
 
 #: Times count as far beyond this many times their own span.
 _FAR = 30

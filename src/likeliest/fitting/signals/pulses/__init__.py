@@ -1,0 +1,1 @@
+"""Peaks and steps: their scan over places and widths, and the collapse of a width."""

@@ -1,0 +1,1 @@
+"""Frequencies: their scan by FFT, their aliases, and the limits that tones approach."""
