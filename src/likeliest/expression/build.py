@@ -34,11 +34,12 @@ def sign(x: Expr) -> Expr:
 
 def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
     """c[0] + c[1]*x + ..., as an even and an odd chain that the processor runs side by side."""
+    square = x * x
 
     def horner(terms: Sequence[float]) -> Expr:
         result = tree.ZERO
         for coefficient in reversed(terms):
-            result = result * (x * x) + coefficient
+            result = result * square + coefficient
         return result
 
     return horner(coefficients[::2]) + x * horner(coefficients[1::2])

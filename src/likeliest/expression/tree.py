@@ -31,7 +31,7 @@ class Op:
 
     def __call__(self, *operands: Operand) -> Expr:
         args = tuple(map(lift, operands))
-        if self.fold and all(arg.op is NUMBER for arg in args):
+        if self.fold and args[0].op is NUMBER and all(arg.op is NUMBER for arg in args):
             try:
                 return number(self.fold(*(arg.value for arg in args)))
             except (ArithmeticError, ValueError):
@@ -188,7 +188,10 @@ def node(op: Op, args: tuple[Expr, ...] = (), value: Any = None) -> Expr:
         new.op, new.args, new.value, new._body = op, args, value, None
         inputs, local, per_row = _NOTHING, _NOTHING, op is COLUMN
         for arg in args:
-            inputs, local = _union(inputs, arg.inputs), _union(local, arg.locals)
+            if not arg.inputs <= inputs:
+                inputs = _union(inputs, arg.inputs)
+            if arg.locals:
+                local = _union(local, arg.locals)
             per_row |= arg.per_row
         if op is SYMBOL or op is COLUMN:
             inputs = frozenset([new])
@@ -258,14 +261,17 @@ def walk(
     skip: Container[Any] = (),
 ) -> list[Expr]:
     """Every node once, each after its children. Iterative, since a long sum is a deep graph."""
-    order, seen = [], set()
-    stack = [(root, False) for root in reversed(list(roots))]
-    while stack:
-        expr, ready = stack.pop()
-        if ready:
+    order: list[Expr] = []
+    seen, path, waiting = set(), [], iter(roots)
+    while True:
+        for expr in waiting:
+            if expr not in seen and expr not in skip:
+                seen.add(expr)
+                path.append((expr, waiting))
+                waiting = iter(children(expr))
+                break
+        else:
+            if not path:
+                return order
+            expr, waiting = path.pop()
             order.append(expr)
-        elif expr not in seen and expr not in skip:
-            seen.add(expr)
-            stack.append((expr, True))
-            stack.extend([(child, False) for child in reversed(children(expr))])
-    return order
