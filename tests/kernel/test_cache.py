@@ -34,6 +34,24 @@ def test_eight_processes_start_together_on_an_empty_cache(tmp_path):
     assert [path.suffix for path in (tmp_path / "new").iterdir()] == [".o"]
 
 
+def test_threads_that_compile_together_write_the_same_code_as_one(tmp_path):
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+from likeliest.expression import column, exp, total
+from likeliest.kernel import evaluate
+x = column("x")
+def power_sum(k):
+    return evaluate([total(exp(x) ** (k // 2))], {x: [0, 0, 0]})[0]
+print(sum(ThreadPoolExecutor(%d).map(power_sum, range(2, 18))))
+"""
+    codes = []
+    for threads in (1, 8):
+        assert result(start(folder := tmp_path / str(threads), script % threads)) == 3 * 16
+        codes.append({path.name: path.read_bytes() for path in folder.iterdir()})
+    assert len(codes[0]) == 8
+    assert codes[0] == codes[1]
+
+
 @pytest.mark.parametrize("kept", [0, 0.5])
 def test_a_truncated_file_is_replaced(tmp_path, kept):
     result(start(tmp_path))

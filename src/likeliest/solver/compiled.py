@@ -12,13 +12,13 @@ from ..kernel.cache import source_hash
 
 def _load(module: str, *names: str) -> list[int]:
     def write_modules() -> list[str]:
-        from .native.memory import export
+        from .native.compiler import export
 
         source = import_module(f".native.{module}", __package__)
         return export(*(getattr(source, name) for name in names))
 
     key = module + source_hash(Path(__file__).with_name("native"))
-    return machine.load(key, names, write_modules)
+    return machine.load(key, names, write_modules, optimise=True)
 
 
 @cache

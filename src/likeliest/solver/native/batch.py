@@ -2,6 +2,7 @@
 
 import math
 
+from .compiler import native
 from .layout import (
     ESTIMATES,
     HELD,
@@ -16,18 +17,7 @@ from .layout import (
     VERIFIED,
 )
 from .linear import Factor, copy, triangle
-from .memory import (
-    Reals,
-    Wholes,
-    allocate,
-    call,
-    native,
-    reals_at,
-    release,
-    reserve,
-    skip,
-    wholes_at,
-)
+from .memory import Reals, Wholes, allocate, call, reals_at, release, reserve, skip, wholes_at
 from .newton import Climb, climb, covariance
 
 _LARGEST_MEMO = 1 << 18

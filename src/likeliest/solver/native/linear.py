@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from .memory import Reals, Wholes, native, native_sum, skip
+from .compiler import native, native_sum
+from .memory import Reals, Wholes, skip
 
 
 class Factor(NamedTuple):

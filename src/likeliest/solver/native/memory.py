@@ -1,14 +1,10 @@
 """Raw memory for compiled code. With no arrays in it, the code runs without Numba loaded."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, get_type_hints
+from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Reals(list[float]):
@@ -17,48 +13,6 @@ class Reals(list[float]):
 
 class Wholes(list[int]):
     """In an annotation: a pointer to 64-bit integers."""
-
-
-_TYPES = {
-    int: types.int64,
-    float: types.float64,
-    bool: types.boolean,
-    type(None): types.void,
-    Reals: types.CPointer(types.float64),
-    Wholes: types.CPointer(types.int64),
-}
-
-
-def _numba_type(hint: Any) -> Any:
-    if hint in _TYPES:
-        return _TYPES[hint]
-    fields = [_numba_type(field) for field in get_type_hints(hint).values()]
-    return types.BaseTuple.from_types(fields, hint)
-
-
-def _signature(function: Callable[..., Any]) -> Any:
-    *arguments, result = map(_numba_type, get_type_hints(function).values())
-    return result(*arguments)
-
-
-def _compiler(**options: Any) -> Callable[[Function], Function]:
-    options |= {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return lambda function: numba.njit(_signature(function), **options)(function)
-
-
-#: Compile a function for the types in its annotations.
-native = _compiler()
-#: The same, with leave to add in any order, which a sum needs to run on vectors.
-native_sum = _compiler(fastmath={"reassoc", "contract"})
-
-
-def export(*functions: Callable[..., None]) -> list[str]:
-    """LLVM modules in which the functions have their own names and C's calling convention."""
-    compiled = [numba.cfunc(_signature(each), error_model="numpy")(each) for each in functions]
-    return [
-        each.inspect_llvm().replace(each.native_name, function.__name__)
-        for each, function in zip(compiled, functions, strict=True)
-    ]
 
 
 def _pointer_from(element: Any) -> Any:

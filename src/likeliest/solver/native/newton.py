@@ -8,6 +8,7 @@ against the curvature, so no change of units affects them.
 import math
 from typing import NamedTuple
 
+from .compiler import native
 from .layout import (
     BY_SCORING,
     ESTIMATES,
@@ -25,7 +26,7 @@ from .layout import (
     VERIFIED,
 )
 from .linear import Factor, cholesky, copy, dot, place, solve, triangle
-from .memory import Reals, Wholes, call, native, skip
+from .memory import Reals, Wholes, call, skip
 from .trust import bounded_step
 
 EPSILON = 2.0**-52

@@ -2,8 +2,9 @@
 
 import math
 
+from .compiler import native
 from .linear import Factor, cholesky, copy, dot, forward, solve, triangle
-from .memory import Reals, native
+from .memory import Reals
 
 
 @native

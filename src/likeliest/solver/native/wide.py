@@ -5,6 +5,7 @@ It gives each row's derivatives by the slots, and the chain rule here carries th
 parameters.
 """
 
+from .compiler import native, native_sum
 from .layout import (
     CODES,
     COLUMNS,
@@ -22,19 +23,7 @@ from .layout import (
     WIDTH,
 )
 from .linear import copy, long_dot, place, triangle
-from .memory import (
-    Reals,
-    Wholes,
-    address_of,
-    allocate,
-    call,
-    native,
-    native_sum,
-    reals_at,
-    release,
-    skip,
-    wholes_at,
-)
+from .memory import Reals, Wholes, address_of, allocate, call, reals_at, release, skip, wholes_at
 
 BLOCK = 256
 
