@@ -46,7 +46,8 @@ print(sum(ThreadPoolExecutor(%d).map(power_sum, range(2, 18))))
 """
     codes = []
     for threads in (1, 8):
-        assert result(start(folder := tmp_path / str(threads), script % threads)) == 3 * 16
+        folder = tmp_path / str(threads)
+        assert result(start(folder, script % threads)) == 3 * 16
         codes.append({path.name: path.read_bytes() for path in folder.iterdir()})
     assert len(codes[0]) == 8
     assert codes[0] == codes[1]
