@@ -69,7 +69,8 @@ def test_a_warm_fit_loads_no_heavy_library():
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
-    assert {"numba", "sympy", "scipy", "polars", "matplotlib"}.isdisjoint(loaded.stdout.split())
+    heavy = {"numba", "sympy", "scipy", "polars", "matplotlib", "numpy.random"}
+    assert not {*heavy, "likeliest.fitting.signals"} & set(loaded.stdout.split())
 
 
 def test_no_modules_import_each_other():

@@ -1,7 +1,9 @@
 """Families on an interval."""
 
+from __future__ import annotations
+
+import numpy as np
 from numpy import ndarray
-from numpy.random import Generator
 
 from ..expression import Expr, log, log1p, where
 from ..special import deviance, log_beta_peak, log_beta_tails
@@ -34,7 +36,7 @@ class Beta(Family):
     def variance(self) -> Expr:
         return self.mean() * self.b / (self.a + self.b) / (self.a + self.b + 1)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         return rng.beta(values[0], values[1], size)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:

@@ -1,9 +1,11 @@
 """Families of whole numbers."""
 
+from __future__ import annotations
+
 import math
 
+import numpy as np
 from numpy import asarray, ndarray
-from numpy.random import Generator
 
 from ..expression import (
     Expr,
@@ -109,7 +111,7 @@ class Binomial(Family):
     def variance(self) -> Expr:
         return self.n * self.p * complement(self.p)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         return rng.binomial(asarray(values[0], int), values[1], size).astype(float)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
@@ -178,7 +180,7 @@ class BetaBinomial(Family):
         both = self.a + self.b
         return self.mean() * self.b / both * (both + self.n) / (both + 1)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         n, a, b = values
         return Binomial(0, 0).draw(rng, size, n, rng.beta(a, b, size))
 
@@ -226,7 +228,7 @@ class Poisson(Family):
     def variance(self) -> Expr:
         return self.rate
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         return rng.poisson(values[0], size).astype(float)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
@@ -293,7 +295,7 @@ class NegativeBinomial(Family):
     def variance(self) -> Expr:
         return self.mu + self.mu**2 / self.size
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         mu, shape = values
         return rng.poisson(mu / shape * rng.standard_gamma(shape, size)).astype(float)
 

@@ -1,10 +1,11 @@
 """The generalized gamma, and the power law at one of its edges."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
 from numpy import ndarray
-from numpy.random import Generator
 
 from ..expression import (
     NAN,
@@ -137,7 +138,7 @@ class GeneralizedGamma(Family):
     def variance(self) -> Expr:
         return self.mean() ** 2 * expm1(self._log_moment(2) - 2 * self._log_moment(1))
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         mu, sigma, q = values
         near = abs(q) < 1e-8
         q = np.where(near, 1, q)

@@ -1,9 +1,11 @@
 """Families of positive values that are built on the gamma or the normal."""
 
+from __future__ import annotations
+
 import math
 
+import numpy as np
 from numpy import errstate, ndarray
-from numpy.random import Generator
 
 from ..expression import (
     NAN,
@@ -62,7 +64,7 @@ class Exponential(Family):
     def variance(self) -> Expr:
         return 1 / self.rate**2
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         return rng.standard_exponential(size) / values[0]
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
@@ -95,7 +97,7 @@ class Gamma(Family):
     def bulk(self) -> tuple[Expr, Expr]:
         return self.mean(), sqrt(self.shape) * self.scale
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         return rng.standard_gamma(values[0], size) * values[1]
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
@@ -130,7 +132,7 @@ class InverseGamma(Family):
     def bulk(self) -> tuple[Expr, Expr]:
         return self.scale / self.shape, self.scale / self.shape**1.5
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         with errstate(divide="ignore", over="ignore"):  # a gamma of tiny shape underflows
             return values[1] / rng.standard_gamma(values[0], size)
 
@@ -195,7 +197,7 @@ class InverseGaussian(Family):
     def variance(self) -> Expr:
         return self.mu**2 * (self.mu / self.lam)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         mu, lam = values
         return mu * rng.wald(1, lam / mu, size)
 
@@ -274,7 +276,7 @@ class HalfNormal(Family):
     def variance(self) -> Expr:
         return (1 - 2 / math.pi) * self.sigma**2
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         return values[0] * abs(rng.standard_normal(size))
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:

@@ -1,9 +1,11 @@
 """Families on the real line."""
 
+from __future__ import annotations
+
 import math
 
+import numpy as np
 from numpy import ndarray
-from numpy.random import Generator
 
 from ..expression import (
     NAN,
@@ -55,7 +57,7 @@ class Normal(Family):
     def variance(self) -> Expr:
         return self.sigma**2
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         mu, sigma = values
         return mu + sigma * rng.standard_normal(size)
 
@@ -116,7 +118,7 @@ class StudentT(Family):
     def variance(self) -> Expr:
         return where(self.df > 2, self.scale**2 / (1 - 2 / self.df), NAN)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         df, loc, scale = values
         return loc + scale * rng.standard_t(df, size)
 

@@ -1,9 +1,11 @@
 """Families of amplitudes and phases."""
 
+from __future__ import annotations
+
 import math
 
+import numpy as np
 from numpy import hypot, ndarray
-from numpy.random import Generator
 
 from ..expression import (
     Expr,
@@ -117,7 +119,7 @@ class Rice(Family):
     def bulk(self) -> tuple[Expr, Expr]:
         return self.nu + self.sigma, self.sigma
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         nu, sigma = values
         return hypot(nu + sigma * rng.standard_normal(size), sigma * rng.standard_normal(size))
 
@@ -166,7 +168,7 @@ class Nakagami(Family):
     def variance(self) -> Expr:
         return -self.omega * expm1(2 * log_half_step(self.m))
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         m, omega = values
         return (omega / m * rng.standard_gamma(m, size)) ** 0.5
 
@@ -238,7 +240,7 @@ class VonMises(Family):
     def bulk(self) -> tuple[Expr, Expr]:
         return self._mode(), 1 / sqrt(1 + self.kappa)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         angle = values[0] + rng.vonmises(0, values[1], size)
         return angle - math.tau * (angle / math.tau).round()
 

@@ -1,9 +1,11 @@
 """The skew normal, and the half normals at its edges."""
 
+from __future__ import annotations
+
 import math
 
+import numpy as np
 from numpy import ndarray
-from numpy.random import Generator
 
 from ..expression import (
     Expr,
@@ -131,7 +133,7 @@ class SkewNormal(Family):
     def variance(self) -> Expr:
         return self.scale**2 * (1 - self._lean() ** 2)
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray:
         loc, scale, shape = values
         leaning = shape * abs(rng.standard_normal(size)) + rng.standard_normal(size)
         return loc + scale * leaning / (1 + shape**2) ** 0.5

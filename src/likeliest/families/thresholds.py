@@ -1,10 +1,12 @@
 """Families that begin at an unknown threshold."""
 
+from __future__ import annotations
+
 import math
 from typing import ClassVar
 
+import numpy as np
 from numpy import ndarray
-from numpy.random import Generator
 
 from ..expression import (
     Expr,
@@ -63,7 +65,7 @@ class Threshold(Family, listed=False):
     def variance(self) -> Expr | None:
         return self._excess.variance()
 
-    def draw(self, rng: Generator, size: Size, *values: ndarray) -> ndarray | None:
+    def draw(self, rng: np.random.Generator, size: Size, *values: ndarray) -> ndarray | None:
         excess = self._excess.draw(rng, size, *values[:-1])
         return None if excess is None else values[-1] + excess
 

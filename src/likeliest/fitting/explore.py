@@ -7,7 +7,6 @@ import numpy as np
 
 from ..kernel import Floats
 from ..model.wrappers import Mixture
-from . import signals
 from .climbs import Climbs, margin
 from .problem import Problem, wants_pilot
 from .smoothing import ascend
@@ -41,8 +40,11 @@ def explore(problem: Problem) -> Climbs:
 
 def _climb(problem: Problem) -> Climbs:
     likelihood, request = problem.likelihood, problem.request
-    if likelihood.is_curved and signals.scanned(likelihood, request):
-        return signals.scan(problem)
+    if likelihood.is_curved:
+        from . import signals
+
+        if signals.scanned(likelihood, request):
+            return signals.scan(problem)
     if wants_pilot(likelihood, problem.rows):
         if (starts := _pilot_maxima(problem)).size and (climbs := ascend(problem, starts)).found[0]:
             return climbs
@@ -75,6 +77,8 @@ def _from_the_users_start(problem: Problem) -> Climbs:
     climbs = ascend(problem, steps=_DIRECT_STEPS)
     if not len(wandering := (climbs.loglik == -np.inf).nonzero()[0]):
         return climbs
+    from . import signals
+
     part = problem.select(wandering)
     further = ascend(part)
     if not signals.scanned(problem.likelihood, problem.request, ignore_starts=True):

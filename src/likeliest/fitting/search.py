@@ -11,14 +11,12 @@ from ..errors import FitError
 from ..likelihood import Likelihood, remembered
 from ..model.wrappers import Mixture
 from ..solver.native.layout import FLAT
-from . import signals
 from .boundaries.edges import Candidate, limit_candidates, limits_of
 from .boundaries.jumps import change_points, free_change_points, scan_change_point
 from .boundaries.pins import at_the_data, pinned_candidates
 from .climbs import Climbs, margin
 from .equals.canonical import mark_irregular, wrap_angles
 from .equals.components import order_components
-from .equals.terms import order_terms
 from .explore import explore
 from .problem import Problem, wants_pilot
 from .smoothing import ascend
@@ -56,11 +54,14 @@ def _solve_edge(problem: Problem) -> Solutions:
 def _solve(problem: Problem, thorough: bool) -> Solutions:
     if short := tallied(problem):
         return replace(_solve(short, thorough), problem=problem)
-    if problem.likelihood.is_curved and thorough and (error := signals.beyond_search(problem)):
-        solutions = Solutions.blank(problem)
-        for sample in range(problem.count):
-            solutions.fail(sample, error)
-        return solutions
+    if problem.likelihood.is_curved and thorough:
+        from . import signals  # a large package, which only a curve should wait for
+
+        if error := signals.beyond_search(problem):
+            solutions = Solutions.blank(problem)
+            for sample in range(problem.count):
+                solutions.fail(sample, error)
+            return solutions
     if change_points(problem.model) and free_change_points(problem):
         return scan_change_point(problem, partial(solve, thorough=thorough))
     solutions = at_the_data(problem) or _search(problem, thorough)
@@ -94,9 +95,12 @@ def _choices(likelihood: Likelihood) -> list[Callable[[Solutions], None]]:
     applies = {
         wrap_angles: any(each.period for each in model.parameters),
         order_components: isinstance(model.family, Mixture),
-        signals.settle: likelihood.is_curved,
-        order_terms: likelihood.is_curved,
     }
+    if likelihood.is_curved:
+        from . import signals
+        from .equals.terms import order_terms
+
+        applies |= {signals.settle: True, order_terms: True}
     return [choose for choose, wanted in applies.items() if wanted]
 
 
@@ -146,9 +150,12 @@ def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, list[int]]:
         height, samples = edge.solutions.loglik[chosen], edge.samples[chosen]
         wins = height + 0.01 * margin(height) > solutions.loglik[samples]
         solutions.put(samples[wins], edge.solutions, chosen[wins])
-    if problem.likelihood.is_curved and (limit := signals.edge(problem, climbs)):
-        wins = limit.loglik > solutions.loglik + margin(limit.loglik)
-        solutions.put(wins, limit, wins)
+    if problem.likelihood.is_curved:
+        from . import signals
+
+        if limit := signals.edge(problem, climbs):
+            wins = limit.loglik > solutions.loglik + margin(limit.loglik)
+            solutions.put(wins, limit, wins)
     if problem.model.distribution.unbounded:
         unsettled = solutions.loglik == -np.inf
     else:

@@ -13,7 +13,6 @@ from ...model.checks import first_fault
 from ...model.leaves import is_unknown
 from ...model.wrappers import Mixture
 from ...solver.native.layout import FLAT, RAN_OFF, STALLED
-from .. import signals
 from ..climbs import Climbs
 from ..problem import Problem
 from ..scores import row_loglik
@@ -101,6 +100,8 @@ def explain(problem: Problem, climbs: Climbs) -> Error:
             "The model fits the data exactly, so the likelihood grows without limit as the noise "
             "goes to 0."
         )
+    from .. import signals
+
     if error := signals.collapse(problem, theta):
         return error
     if (
@@ -154,6 +155,8 @@ def _separation(problem: Problem, theta: Floats) -> str | None:
 
 def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
     """A clause on the parameters that have run far from their starts."""
+    from .. import signals
+
     start, lower, upper = problem.starts[0, 0], problem.lower[0], problem.upper[0]
     clauses = []
     for k in np.flatnonzero(free & ~signals.within_record(problem, theta)):

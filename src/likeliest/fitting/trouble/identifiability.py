@@ -7,7 +7,6 @@ from ...kernel import Floats
 from ...likelihood.row import attained_ends
 from ...model.leaves import is_factor
 from ...model.wrappers import Mixture
-from .. import signals
 from ..problem import Problem
 from ..scores import row_scores
 from ..starts.scatter import perturbed_starts
@@ -59,6 +58,8 @@ def _thin_level(problem: Problem, positions: np.ndarray) -> str | None:
 
 def _general_points(problem: Problem) -> Floats:
     """Near the start, where 0 and 1 do not hide a parameter's effect."""
+    from .. import signals
+
     start, moved = problem.starts[0, 0], perturbed_starts(problem)[0, :2]
     if not problem.likelihood.is_curved and not isinstance(problem.model.family, Mixture):
         moved = np.where(start == 0, 0, moved)  # a slope of any size could saturate a link
