@@ -63,7 +63,7 @@ class Rows:
     def run(self, kernel: Kernel, inputs: Floats) -> Floats:
         """The kernel's outputs for each sample, given one row of inputs each, or one for all."""
         inputs = np.ascontiguousarray(inputs, float)
-        if self.is_long:
+        if self.is_long and kernel.stages:
             return self._run_in_stages(kernel, inputs.ravel())[None]
         out = np.empty((self.count, kernel.outputs))
         self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out)
