@@ -64,7 +64,7 @@ def _from_columns(data: Mapping[Any, Any], bare: bool, weights: Any) -> Batch:
     def laid_out(label: Any, values: Any, stack: tuple[Column, np.ndarray] | None) -> Column:
         if stack is None:
             shared, length = as_column(values, str(label))
-            stack = Tiled(shared, len(sizes)), np.broadcast_to(length, sizes.shape)
+            stack = Tiled(shared, len(sizes)), np.full(len(sizes), length)
         _check_sizes(first, sizes, label, stack[1])
         return stack[0]
 
@@ -86,7 +86,7 @@ def _stack(data: Any, name: str) -> tuple[Column, np.ndarray] | None:
         )
     if dimensions == 2:
         samples, size = data.shape
-        return Flattened(as_array(data)), np.broadcast_to(size, samples)
+        return Flattened(as_array(data)), np.full(samples, size)
     if not (is_array_like(data) and is_array_like(next(iter(data), None))):
         return None
     parts, sizes = zip(
@@ -98,7 +98,7 @@ def _stack(data: Any, name: str) -> tuple[Column, np.ndarray] | None:
 def _check_sizes(first: Any, sizes: np.ndarray, other: Any, other_sizes: np.ndarray) -> None:
     if len(sizes) != len(other_sizes):
         raise DataError(f"`{first}` has {len(sizes)} samples, but `{other}` {len(other_sizes)}.")
-    if len(unequal := np.flatnonzero(sizes != other_sizes)):
+    if len(unequal := (sizes != other_sizes).nonzero()[0]):
         index = unequal[0]
         raise DataError(
             f"In the sample at index {index}, `{first}` has {sizes[index]} values, "
@@ -108,7 +108,7 @@ def _check_sizes(first: Any, sizes: np.ndarray, other: Any, other_sizes: np.ndar
 
 def _offsets(sizes: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    sizes.cumsum(out=offsets[1:])
     return offsets
 
 
@@ -132,8 +132,7 @@ def _from_groups(table: Table, by: list[str], weights: Any) -> Batch:
     offsets = _offsets(np.bincount(groups))
     first_rows = offsets[:-1]
     if (groups[1:] < groups[:-1]).any():
-        # NumPy sorts integers of up to 16 bits in linear time.
-        order = np.argsort(groups.astype(np.min_scalar_type(len(offsets))), kind="stable")
+        order = _stable_order(groups)
         table, first_rows = table.take(order), order[first_rows]
         weights = weights if isinstance(weights, str | None) else weights[order]
     keys = {
@@ -141,3 +140,13 @@ def _from_groups(table: Table, by: list[str], weights: Any) -> Batch:
         for name, (labels, codes) in levels.items()
     }
     return Batch(table, offsets, keys, weights)
+
+
+def _stable_order(codes: np.ndarray) -> np.ndarray:
+    """Each row's number rides in the low bits of its code. `argsort` would leap about in memory."""
+    bits = len(codes).bit_length()
+    keys = np.left_shift(codes, bits, dtype=np.int64)
+    keys |= np.arange(len(codes))
+    keys.sort()
+    keys &= (1 << bits) - 1
+    return keys
