@@ -25,9 +25,11 @@ def of_points(statistic: str, below: Floats, above: Floats, censored: Floats | N
             on_end = tail == -math.inf
             tail[on_end], other[on_end] = math.log(0.5 / n), math.log1p(-0.5 / n)
     if censored is None:
-        below.sort()
-        above.sort()
-        above, after = above[:, ::-1], np.arange(1, n + 1)[None] / n
+        if (below[:, 1:] < below[:, :-1]).any() or (above[:, 1:] > above[:, :-1]).any():
+            below.sort()
+            above.sort()
+            above = above[:, ::-1]
+        after = np.arange(1, n + 1)[None] / n
     else:
         odds = below - above
         order = np.where(censored, np.nextafter(odds, math.inf), odds).argsort()

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import Error, FitError, listing
-from ..expression import Expr, column, exp, substitute
+from ..expression import exp
 from ..families.real import Normal
 from ..fitting import Problem, Solution, Solutions
-from ..kernel import Floats, evaluate
+from ..kernel import Floats, Program, inputs_of
 from ..model import Model, Values
 from ..model.leaves import is_unknown
-from ..solver import capped
+from ..solver import Rows, capped
 from .distances import STATISTICS, of_points, of_ranges
 from .sampling.empirical import Records, value_range
 from .sampling.replicates import Replicates
@@ -101,8 +101,8 @@ def _has_ranges(model: Model) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _transform(model: Model) -> tuple[list[Expr], dict[Expr, Expr]]:
-    """Formulas for each row's place in its own distribution, and what fills their columns."""
+def _transform(model: Model) -> Program:
+    """Each row's place in its own distribution."""
     distribution, response = model.distribution, model.response
     if model.noise:
         standard, innovations = Normal(0, 1), model.noise.innovations(response.recorded)
@@ -119,9 +119,7 @@ def _transform(model: Model) -> tuple[list[Expr], dict[Expr, Expr]]:
             formulas.reverse()
         if response.kind != "exact":
             formulas.append(response.is_censored)
-    leaves = {leaf for each in formulas for leaf in each.inputs if leaf.per_row or is_unknown(leaf)}
-    columns = {x: x if x.per_row else column(("estimate", model.positions[x])) for x in leaves}
-    return substitute(formulas, columns), columns
+    return Program(formulas, *inputs_of(formulas))
 
 
 def _distances(
@@ -129,18 +127,24 @@ def _distances(
 ) -> Floats:
     """For these samples, each under its row of `thetas`. `limit` is their model at an edge."""
     model, count = limit or problem.model, problem.count
-    formulas, columns = _transform(model)
-    chosen = slice(None) if len(samples) == count else samples
+    program = _transform(model)
+    plan, chosen = program.plan, slice(None) if len(samples) == count else samples
     # With positions in place of values, a parameter's leaf tells which estimate each row reads.
     positions = np.array([problem.model.names.index(name) for name in model.names], float)
     values = Values(model, problem.table, problem.rows.spans[:, 0])
-    inputs = {}
-    for leaf, found in values.inputs(list(columns), positions).items():
-        found = found.reshape(count, -1)[chosen] if leaf.per_row else np.full((1, 1), found)
-        if is_unknown(leaf):
-            found = np.take_along_axis(thetas, found.astype(int), 1)
-        inputs[columns[leaf]] = found
-    places = evaluate(formulas, inputs)
+    inputs = values.inputs([*plan.symbols, *plan.columns], positions)
+    columns = []
+    for leaf in plan.columns:
+        found = inputs[leaf].reshape(count, -1)[chosen]
+        columns.append(
+            np.take_along_axis(thetas, found.astype(int), 1) if is_unknown(leaf) else found
+        )
+    if len(columns) == 1 and not _has_ranges(model):
+        columns = [np.sort(columns[0])]  # the tails then come in order, which spares two sorts
+    places = np.empty((program.outputs, *columns[0].shape))
+    spans = places.shape[2] * (np.arange(len(samples))[:, None] + np.arange(2))
+    rows = Rows([*map(np.ravel, columns), *map(np.ravel, places)], spans)
+    rows.run(program, thetas[:, [int(inputs[leaf]) for leaf in plan.symbols]])
     if _has_ranges(model):
         weights = None if problem.weights is None else problem.weights.reshape(count, -1)[chosen]
         return of_ranges(statistic, places[0], places[1], weights)

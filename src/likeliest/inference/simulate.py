@@ -40,7 +40,7 @@ def simulate(
     With `replications`, the response has one sample a row. A seed gives the same data on any
     number of threads.
     """
-    simulator = Simulator(truth(model, at, n, design))
+    simulator = _simulator(model, at, n, design)
     rows = simulator.truth.table.rows
     count = 1 if replications is None else whole_number(replications, "replications", MOST_VALUES)
     if count * rows > MOST_VALUES:
@@ -107,6 +107,19 @@ class Simulator:
             name: drawn if name == self.name else _cells(model, table, name)
             for name in model.columns
         }
+
+
+def _simulator(text: str, at: Mapping[str, float], n: int | None, design: Any) -> Simulator:
+    """Setting up takes longer than a small draw, so a loop over seeds does it once."""
+    is_plain = design is None and type(text) is str and type(n) is int and type(at) is dict
+    if is_plain and all(isinstance(value, (float, int)) for value in at.values()):
+        return _without_design(text, tuple(at.items()), n)
+    return Simulator(truth(text, at, n, design))
+
+
+@lru_cache(maxsize=16)
+def _without_design(text: str, at: tuple[tuple[str, float], ...], n: int) -> Simulator:
+    return Simulator(truth(text, dict(at), n))
 
 
 def _cells(model: Model, table: Table, name: str) -> np.ndarray:

@@ -122,7 +122,7 @@ def _inverted(distribution: Distribution, filling: Filling) -> Draw:
     def draw(rng: Generator, shape: Shape, rows: np.ndarray | None) -> Floats:
         inputs = {**(filling if rows is None else take(filling, rows)), _UNIFORM: rng.random(shape)}
         drawn = evaluate([_quantile(distribution)], inputs)[0]
-        if np.isnan(drawn.min(initial=0)):
+        if np.count_nonzero(np.isnan(drawn)):
             raise ModelError("The model cannot be drawn at these values: its CDF is not a number.")
         return drawn
 
