@@ -180,7 +180,8 @@ class Problem:
         flags = None if held is None else np.asarray(held, bool).tobytes()
         settings = _settings(likelihood, count, steps, pivot, rough, flags)
         known = earlier.table if earlier else None
-        return Climbs(self.rows.climb(likelihood.kernel, briefs, settings, width, known), width)
+        ends = self.rows.climb(likelihood.climbing_kernel, briefs, settings, width, known)
+        return Climbs(ends, width)
 
 
 @remembered
@@ -196,7 +197,7 @@ def _settings(
     scoring, sizes = likelihood.is_curved, (likelihood.width, len(likelihood.statistics), starts)
     options = steps or (3000 if scoring else 200), scoring, max(pivot, likelihood.roughness), rough
     flags = held or bytes(likelihood.width)
-    return np.array([*sizes, *options, likelihood.widest_factor, *flags], float)
+    return np.array([*sizes, *options, likelihood.widest_factor, likelihood.apart, *flags], float)
 
 
 @lru_cache(maxsize=64)

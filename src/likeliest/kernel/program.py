@@ -3,7 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -58,6 +58,11 @@ class Program:
             np.array([(each.op is LARGEST) - (each.op is SMALLEST) for each in stage])
             for stage in plan.stages
         ]
+
+    @cached_property
+    def sorted_width(self) -> int:
+        sweeps = self.plan.sweeps(self.plan.stages[0])
+        return sum(each.width for each in sweeps) * any(each.copied for each in sweeps)
 
     def module(self) -> str:
         """The kernel as LLVM assembly."""

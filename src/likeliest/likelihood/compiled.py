@@ -43,6 +43,8 @@ class Likelihood:
 
     #: The relative error of its Hessian, which no smaller pivot can be told from.
     roughness = 0.0
+    #: How many parameters from `widest_factor` on have no entries between them in a climb.
+    apart = 0
 
     def __init__(self, model: Model, weighted: bool) -> None:
         self.model, self.weighted = model, weighted
@@ -65,8 +67,13 @@ class Likelihood:
 
     def with_kernel(self, kernel: Kernel) -> Self:
         other = copy(self)
-        other.kernel, other.caches = kernel, {}
+        other.kernel, other.apart, other.caches = kernel, 0, {}
         return other
+
+    @property
+    def climbing_kernel(self) -> Kernel:
+        """As `kernel`, without the entries between the parameters that are `apart`."""
+        return self.kernel
 
     def _scalar_model(self) -> Model:
         return self.model

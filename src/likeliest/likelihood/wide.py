@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..expression import ONE, Expr, column, walk, where
+from ..expression import ONE, Expr, add_up, column, symbol, terms, walk, where
 from ..expression.tree import COLUMN
 from ..kernel import Floats, Program, address
 from ..model import Model, Values
@@ -24,14 +24,27 @@ from .row import row_is_valid, support_terms
 
 #: 1 in the rows where a predictor's data is missing or infinite.
 _BROKEN = column(("broken",))
+_STEADY = symbol(("steady",))
 
 
 class _WideKernel:
     finish: int | None = None
+    sorted_width = 0
 
-    def __init__(self, plan: Sequence[int], width: int, extras: int, row_kernel: Program) -> None:
-        self._plan, self._row_kernel = np.array(plan), row_kernel
-        self.inputs, self.outputs = width + extras, 1 + width + width * (width + 1) // 2
+    def __init__(
+        self,
+        row_kernel: Program,
+        sizes: Sequence[int],
+        terms: Sequence[int],
+        first: int,
+        apart: int,
+    ) -> None:
+        """The arguments are in the order of `solver.native.layout`."""
+        self._plan = np.array([row_kernel.entry, row_kernel.context, *sizes, first, apart, *terms])
+        self._row_kernel = row_kernel
+        width, _, _, extras, *_ = sizes
+        self.inputs = width + extras
+        self.outputs = 1 + width + (width * (width + 1) - apart * (apart - 1)) // 2
         self.context, self.entry = address(self._plan), wide_kernel()
         self.stages = [self.entry]
         self.combinations = [np.zeros(self.outputs, np.int64)]
@@ -67,6 +80,11 @@ class WideLikelihood(Likelihood):
                     codes = self._added(term.codes)
                 plan += [slot, positions[term.leaf], multiplier, codes]
 
+        # What no parameter changes is summed once. Each row then adds its mean.
+        steady = [x for x in terms(row) if x.per_row and x.inputs.isdisjoint(slots)]
+        if steady:
+            self.statistics[_STEADY] = self.sample.mean(add_up(steady))
+            row = add_up([_STEADY, *(x for x in terms(row) if x not in steady)])
         soft_row, *inner = softened(model, [row, *inner_formulas(model, slots)], row, slots)
         outputs = row_jet(soft_row + support_terms(model, None)[0], slots, inner)
         outputs[0] += where(row_is_valid(model), 0, math.nan)
@@ -75,9 +93,21 @@ class WideLikelihood(Likelihood):
         extras = [EXACT, *self.statistics]
         kernel = Program(outputs, [*scalars, *extras], [*self.columns, *placeholders])
         sizes = self.width, len(scalars), len(slots), len(extras), len(self.columns), len(plan) // 4
-        return _WideKernel(
-            [kernel.entry, kernel.context, *sizes, *plan], self.width, len(extras), kernel
-        )
+        self.apart = self._levels_apart(placeholders)
+        self._sparse = _WideKernel(kernel, sizes, plan, self.widest_factor, self.apart)
+        return _WideKernel(kernel, sizes, plan, 0, 0)
+
+    def _levels_apart(self, placeholders: Sequence[Expr]) -> int:
+        """Those of the widest factor, unless a row meets two of them, as in a series."""
+        leaf = self.model.parameters[self.widest_factor].leaf
+        found = [term for each in placeholders for term in self.predictors.terms_of(each)]
+        if len({term.codes for term in found if term.leaf is leaf}) != 1:
+            return 0
+        return sum(each.leaf is leaf for each in self.model.parameters)
+
+    @property
+    def climbing_kernel(self) -> Kernel:
+        return self._sparse if self.apart else self.kernel
 
     def _added(self, formula: Expr) -> int:
         """A column of its own for a term, which only the chain rule reads."""

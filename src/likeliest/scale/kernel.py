@@ -25,6 +25,8 @@ _MOST_REMEMBERED = 1 << 16
 class PartitionedKernel(PythonKernel):
     """It ignores the columns that it is handed, so no caller can get the sums of a subsample."""
 
+    sorted_width = 0
+
     def __init__(
         self, source: Partitions, recipe: Recipe, lengths: list[int],
         surveys: Sequence[Floats | None], turns: Sequence[Turn] = (),

@@ -24,11 +24,9 @@ def _load(module: str, *names: str) -> list[int]:
 @cache
 def batch_loops() -> tuple[Callable[..., None], Callable[..., None]]:
     """`run_each` and `climb_each`, which take every argument as a whole number."""
-    run_each, climb_each = _load("batch", "run_each", "climb_each")
-    return (
-        ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 9)(run_each),
-        ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(climb_each),
-    )
+    loop = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)
+    run_each, climb_each = map(loop, _load("batch", "run_each", "climb_each"))
+    return run_each, climb_each
 
 
 @cache

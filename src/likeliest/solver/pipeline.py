@@ -26,6 +26,7 @@ class Pipeline:
     """A kernel that calls others in turn."""
 
     context: int
+    sorted_width = 0
 
     def __init__(self, inputs: int, outputs: int) -> None:
         self.inputs, self.outputs, self.entry = inputs, outputs, relay.entry()

@@ -20,6 +20,8 @@ Indices = NDArray[np.int64]
 #: A sample with more rows than this is summed in blocks, on threads.
 LONG = 1 << 15
 _BLOCK = 1 << 14
+#: The most numbers that a climb on a long sample keeps from pass to pass: 64 MB.
+_LARGEST_MEMO = 1 << 23
 
 
 class Kernel(Protocol):
@@ -34,6 +36,8 @@ class Kernel(Protocol):
     finish: int | None
     #: For each pass, how each of its results combines across blocks: 0 adds, ∓1 keep an extreme.
     combinations: list[Indices]
+    #: If its first pass sorts the rows by kind: how many numbers a memo takes for each. Else 0.
+    sorted_width: int
 
 
 class Rows:
@@ -64,9 +68,9 @@ class Rows:
         """The kernel's outputs for each sample, given one row of inputs each, or one for all."""
         inputs = np.ascontiguousarray(inputs, float)
         if self.is_long and kernel.stages:
-            return self._run_in_stages(kernel, inputs.ravel())[None]
+            return self._in_stages(kernel, 0)(inputs.ravel())[None]
         out = np.empty((self.count, kernel.outputs))
-        self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out)
+        self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out, 0)
         return out
 
     def climb(
@@ -90,34 +94,48 @@ class Rows:
     def _solve_with(self, kernel: Kernel, solve: Callable[[int], None]) -> None:
         """Hand the solver the address at which to evaluate the kernel."""
         if self.is_long and kernel.stages:
-            through_python(lambda point: self._run_in_stages(kernel, point), kernel.inputs, solve)
+            width = kernel.sorted_width * (kernel.sorted_width * self.length <= _LARGEST_MEMO)
+            through_python(self._in_stages(kernel, width), kernel.inputs, solve)
         else:
             solve(kernel.entry)
 
-    def stage(self, kernel: Kernel, stage: int, registers: Floats) -> Floats:
+    def _pass(self, kernel: Kernel, stage: int, memo_width: int) -> Callable[[Floats], Floats]:
         """One pass over a long sample. Fixed blocks are combined in order."""
         (first, last), how = self.spans[0], kernel.combinations[stage]
         # Many results call for few blocks, since each block keeps its own.
-        size = max(_BLOCK, (last - first) * len(how) >> 22)
+        size, count = max(_BLOCK, (last - first) * len(how) >> 22), len(how)
         edges = np.append(np.arange(first, last, size), last)
         blocks = np.stack([edges[:-1], edges[1:]], axis=1)
-        parts = np.empty((len(blocks), len(how)))
-        self._each(batch_loops()[0], kernel.stages[stage], kernel.context, blocks, registers, parts)
-        return combine(parts, how)
+        memo = memo_width and 64 + memo_width * size
+        parts = np.empty((len(blocks), count + memo))
+        if memo:
+            parts.view(np.int64)[:, count : count + 2] = memo, 0  # as `kernel.sweeps` lays it out
+        loop, entry = batch_loops()[0], kernel.stages[stage]
 
-    def _run_in_stages(self, kernel: Kernel, registers: Floats) -> Floats:
-        for stage in range(len(kernel.stages)):
-            results = self.stage(kernel, stage, registers)
-            registers = np.concatenate([registers, results])
-        if kernel.finish is None:
-            return results
-        out = np.empty(kernel.outputs)
-        KERNEL(kernel.finish)(kernel.context, address(registers), None, 0, 0, address(out), None)
-        return out
+        def run(registers: Floats) -> Floats:
+            self._each(loop, entry, kernel.context, blocks, registers, parts, memo and count)
+            return combine(parts[:, :count], how)
+
+        return run
+
+    def _in_stages(self, kernel: Kernel, memo_width: int) -> Callable[[Floats], Floats]:
+        passes = [self._pass(kernel, k, 0 if k else memo_width) for k in range(len(kernel.stages))]
+
+        def run(registers: Floats) -> Floats:
+            for each in passes:
+                results = each(registers)
+                registers = np.concatenate([registers, results])
+            if kernel.finish is None:
+                return results
+            out, finish = np.empty(kernel.outputs), KERNEL(kernel.finish)
+            finish(kernel.context, address(registers), None, 0, 0, address(out), None)
+            return out
+
+        return run
 
     def _each(
         self, loop: Callable[..., None], entry: int, context: int, spans: Indices,
-        inputs: Floats, out: Floats, *extra: int,
+        inputs: Floats, out: Floats, extra: int,
     ) -> None:  # fmt: skip
         stop_if_abandoned()
         stride, size, count = inputs.shape[1] if inputs.ndim == 2 else 0, out.shape[1], len(spans)
@@ -125,17 +143,17 @@ class Rows:
         if count <= 1 or (rows := int((spans[:, 1] - spans[:, 0]).sum())) <= LONG:
             table = self._table
             return loop(
-                entry, context, table, at_spans, count, at_inputs, stride, at_out, size, *extra
+                entry, context, table, at_spans, count, at_inputs, stride, at_out, size, extra
             )
 
         def part(first: int, length: int) -> None:
             stop_if_abandoned()
             given, target = at_inputs + 8 * first * stride, at_out + 8 * first * size
             own = at_spans + 16 * first
-            loop(entry, context, self._table, own, length, given, stride, target, size, *extra)
+            loop(entry, context, self._table, own, length, given, stride, target, size, extra)
 
         # A share for each thread, unless that would keep Ctrl-C waiting.
-        step = -(-count // max(available(), rows >> (16 if extra else 22)))
+        step = -(-count // max(available(), rows >> (22 if loop is batch_loops()[0] else 16)))
         in_parallel(lambda first: part(first, min(step, count - first)), range(0, count, step))
         return None
 

@@ -4,9 +4,11 @@ import math
 
 from .compiler import native
 from .layout import (
+    APART,
     ESTIMATES,
     HELD,
     INFEASIBLE,
+    LEADING,
     LOGLIK,
     MERGED,
     PARAMETERS,
@@ -16,8 +18,19 @@ from .layout import (
     STRAY_LOGLIK,
     VERIFIED,
 )
-from .linear import Factor, copy, triangle
-from .memory import Reals, Wholes, allocate, call, reals_at, release, reserve, skip, wholes_at
+from .linear import Factor, copy, stored
+from .memory import (
+    Reals,
+    Wholes,
+    address_of,
+    allocate,
+    call,
+    reals_at,
+    release,
+    reserve,
+    skip,
+    wholes_at,
+)
 from .newton import Climb, climb, covariance
 
 _LARGEST_MEMO = 1 << 18
@@ -25,12 +38,13 @@ _LARGEST_MEMO = 1 << 18
 
 def run_each(
     kernel: int, context: int, columns: int, spans: Wholes, count: int,
-    inputs: Reals, input_stride: int, out: Reals, out_stride: int,
+    inputs: Reals, input_stride: int, out: Reals, out_stride: int, memo_at: int,
 ) -> None:  # fmt: skip
-    """Call a kernel on each span."""
+    """Call a kernel on each span. Unless `memo_at` is 0, a row of `out` has a memo from there."""
     for i in range(count):
         given, target = skip(inputs, i * input_stride), skip(out, i * out_stride)
-        call(kernel, context, given, columns, spans[2 * i], spans[2 * i + 1], target, 0)
+        memo = address_of(skip(target, memo_at)) if memo_at else 0
+        call(kernel, context, given, columns, spans[2 * i], spans[2 * i + 1], target, memo)
 
 
 @native
@@ -81,11 +95,12 @@ def climb_each(
 ) -> None:  # fmt: skip
     """Maximise on each span. A brief holds the statistics, the bounds, and the starts."""
     width, statistics = int(settings[PARAMETERS]), int(settings[STATISTICS])
-    jet = 1 + width + triangle(width)
-    memory = allocate(10 * width + 1 + statistics + 4 * jet, 8)
+    leading, apart = int(settings[LEADING]), int(settings[APART])
+    jet = 1 + width + stored(width, apart)
+    memory = allocate(10 * width + 2 + statistics + 4 * jet, 8)
     memo = _memo_for(spans, count)
-    vectors = reals_at(memory)
-    matrices = skip(vectors, 10 * width + 1 + statistics)
+    vectors, wholes = reals_at(memory), wholes_at(memory)
+    matrices = skip(vectors, 10 * width + 2 + statistics)
     for i in range(count):
         brief, result = skip(briefs, i * brief_stride), skip(results, i * result_stride)
         if result[STRAY_ENDING] == VERIFIED:  # a row of zeros, and not one of earlier climbs
@@ -96,13 +111,13 @@ def climb_each(
         wholes_at(memo)[1] = 0  # no kernel has filled it
         lower = skip(brief, statistics)
         c = Climb(
-            kernel, context, columns, spans[2 * i], spans[2 * i + 1], memo, width, settings,
-            lower, skip(lower, width), result, skip(vectors, 9 * width), skip(vectors, width),
-            matrices, skip(matrices, jet), wholes_at(memory),
+            kernel, context, columns, spans[2 * i], spans[2 * i + 1], memo, width, leading, apart,
+            settings, lower, skip(lower, width), result, skip(vectors, 9 * width + 1),
+            skip(vectors, width), matrices, skip(matrices, jet), wholes,
             skip(vectors, 2 * width), skip(vectors, 3 * width), skip(vectors, 4 * width),
             skip(vectors, 5 * width), skip(vectors, 6 * width), skip(vectors, 7 * width),
             skip(matrices, 2 * jet),
-            Factor(skip(matrices, 3 * jet), skip(wholes_at(memory), 8 * width)),
+            Factor(skip(matrices, 3 * jet), skip(wholes, 8 * width), skip(wholes, 9 * width)),
         )  # fmt: skip
         copy(brief, skip(c.inputs, width + 1), statistics)
         _best_of(c, skip(lower, 2 * width))

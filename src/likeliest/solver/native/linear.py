@@ -1,4 +1,8 @@
-"""Symmetric matrices, stored as their lower triangle row by row."""
+"""Symmetric matrices, stored as their lower triangle row by row.
+
+The levels of a factor meet in no row of data, so the entries between them are 0. Those of one
+run of variables, which are said to be apart, are left out.
+"""
 
 import math
 from typing import NamedTuple
@@ -11,19 +15,35 @@ class Factor(NamedTuple):
     """Cholesky's L, with reciprocals on its diagonal."""
 
     rows: Reals
-    #: Where each row's leading zeros end. The levels of a factor meet in no row, so most are long.
+    #: Where each row's leading zeros end.
     firsts: Wholes
+    #: One cell: how many of the first variables are apart, here and in the matrix factored.
+    apart: Wholes
 
 
 @native
 def triangle(size: int) -> int:
-    """The entries above row `size`: where that row starts."""
+    """The entries above row `size`, if none is left out."""
     return size * (size + 1) >> 1
 
 
 @native
-def place(i: int, j: int) -> int:
-    return triangle(max(i, j)) + min(i, j)
+def place(i: int, j: int, first: int, apart: int) -> int:
+    """Where an entry is, if so many variables from `first` on are apart."""
+    i, j = max(i, j), min(i, j)
+    return triangle(i) + j - triangle(min(max(i - first + (j >= first), 0), apart) - 1)
+
+
+@native
+def stored(size: int, apart: int) -> int:
+    """How many entries a matrix has."""
+    return triangle(size) - triangle(apart - 1)
+
+
+@native
+def row_of(matrix: Reals, i: int, apart: int) -> Reals:
+    """If the first variables are apart, each of their rows has only its last entry."""
+    return matrix if i < apart else skip(matrix, stored(i, apart))
 
 
 @native
@@ -53,13 +73,15 @@ def dot(a: Reals, b: Reals, size: int) -> float:
 @native
 def cholesky(matrix: Reals, shift: float, smallest: float, factor: Factor, size: int) -> bool:
     """Factor matrix + shift*I. Fails unless each pivot is above `smallest` times its diagonal."""
+    rows, firsts, apart = factor.rows, factor.firsts, factor.apart[0]
     for i in range(size):
-        entries, row, first = skip(matrix, triangle(i)), skip(factor.rows, triangle(i)), 0
+        entries, row = row_of(matrix, i, apart), row_of(rows, i, apart)
+        first = i if i < apart else 0
         while first < i and entries[first] == 0:
             first += 1
-        factor.firsts[i] = first
+        firsts[i] = first
         for j in range(first, i):
-            above, both = skip(factor.rows, triangle(j)), max(first, factor.firsts[j])
+            above, both = row_of(rows, j, apart), max(first, firsts[j])
             row[j] = (entries[j] - dot(skip(row, both), skip(above, both), j - both)) * above[j]
         pivot = entries[i] + shift - dot(skip(row, first), skip(row, first), i - first)
         if not pivot > smallest * abs(entries[i] + shift):
@@ -71,18 +93,24 @@ def cholesky(matrix: Reals, shift: float, smallest: float, factor: Factor, size:
 @native
 def forward(factor: Factor, vector: Reals, size: int) -> None:
     """Solve L y = vector in place."""
-    for i in range(size):
-        row, first = skip(factor.rows, triangle(i)), factor.firsts[i]
+    apart = factor.apart[0]
+    for i in range(apart):
+        vector[i] *= factor.rows[i]
+    for i in range(apart, size):
+        row, first = row_of(factor.rows, i, apart), factor.firsts[i]
         vector[i] = (vector[i] - dot(skip(row, first), skip(vector, first), i - first)) * row[i]
 
 
 @native
 def solve(factor: Factor, vector: Reals, solution: Reals, size: int) -> None:
+    apart = factor.apart[0]
     copy(vector, solution, size)
     forward(factor, solution, size)
-    for back in range(size):
+    for back in range(size - apart):
         i = size - 1 - back
-        row = skip(factor.rows, triangle(i))
+        row = row_of(factor.rows, i, apart)
         solution[i] = known = solution[i] * row[i]
         for j in range(factor.firsts[i], i):
             solution[j] -= row[j] * known
+    for i in range(apart):
+        solution[i] *= factor.rows[i]

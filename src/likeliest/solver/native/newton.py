@@ -15,7 +15,6 @@ from .layout import (
     EXHAUSTED,
     FLAT,
     INFEASIBLE,
-    LEADING,
     LOGLIK,
     MERGED,
     RAN_OFF,
@@ -25,8 +24,8 @@ from .layout import (
     STEP_LIMIT,
     VERIFIED,
 )
-from .linear import Factor, cholesky, copy, dot, place, solve, triangle
-from .memory import Reals, Wholes, call, skip
+from .linear import Factor, cholesky, copy, dot, place, row_of, solve, stored
+from .memory import Reals, Wholes, call
 from .trust import bounded_step
 
 EPSILON = 2.0**-52
@@ -45,6 +44,9 @@ class Climb(NamedTuple):
     #: Where the kernel keeps what it need not work out twice.
     memo: int
     width: int
+    #: As in the settings.
+    leading: int
+    apart: int
     settings: Reals
     lower: Reals
     upper: Reals
@@ -77,26 +79,32 @@ def _evaluate(c: Climb) -> None:
 
 
 @native
+def _bend(c: Climb, jet: Reals, i: int, j: int) -> float:
+    """An entry of the Hessian."""
+    return jet[1 + c.width + place(i, j, c.leading, c.apart)]
+
+
+@native
 def _checked(c: Climb, jet: Reals) -> float:
     """The value, or NaN if it or a derivative that matters is not finite."""
     check = 0 * jet[0]
     for a in range(c.width):
         if c.free[a] >= 0:
             j = c.free[a]
-            check += 0 * jet[1 + j] + 0 * jet[1 + c.width + triangle(j) + j]
+            check += 0 * jet[1 + j] + 0 * _bend(c, jet, j, j)
     return jet[0] + check
 
 
 @native
 def _accept(c: Climb) -> None:
     copy(c.inputs, c.point, c.width)
-    copy(c.trial_jet, c.jet, 1 + c.width + triangle(c.width))
+    copy(c.trial_jet, c.jet, 1 + c.width + stored(c.width, c.apart))
 
 
 @native
 def _linearise(c: Climb, size: int) -> float:
     """Fill in the scaled score and information. Returns the decrement that rounding leaves."""
-    hessian, floor = skip(c.jet, 1 + c.width), 0.0
+    apart, floor = c.factor.apart[0], 0.0
     for a in range(size):
         j = c.free[a]
         below, above = c.point[j] - c.lower[j], c.upper[j] - c.point[j]
@@ -106,7 +114,7 @@ def _linearise(c: Climb, size: int) -> float:
             slope, bend = min(below, above), 1.0 if below < above else -1.0
         else:
             slope, bend = 1.0, 0.0
-        own, gradient = hessian[triangle(j) + j], c.jet[1 + j] * slope
+        own, gradient = _bend(c, c.jet, j, j), c.jet[1 + j] * slope
         curvature = -own * slope * slope - gradient * bend
         floor += (4 * EPSILON * c.point[j]) ** 2 * abs(own)
         # The scale remembers past curvature, lest a flat spot invite a wild step.
@@ -114,9 +122,9 @@ def _linearise(c: Climb, size: int) -> float:
         c.scale[a] = scale = scale if scale > 0 else 1.0
         unit = 1 / scale
         c.slope[a], c.score[a] = slope * unit, gradient * unit
-        information = skip(c.information, triangle(a))
-        for b in range(a):
-            information[b] = -hessian[place(j, c.free[b])] * c.slope[a] * c.slope[b]
+        information = row_of(c.information, a, apart)
+        for b in range(0 if a < apart else a):
+            information[b] = -_bend(c, c.jet, j, c.free[b]) * c.slope[a] * c.slope[b]
         information[a] = curvature * unit * unit
     return floor
 
@@ -155,7 +163,7 @@ def _curvature_is_steady(c: Climb, size: int) -> bool:
     """Whether no pivot has changed since the last call. On the way to infinity, one always does."""
     steady = True
     for a in range(size):
-        pivot = c.factor.rows[triangle(a) + a] / c.scale[a]
+        pivot = row_of(c.factor.rows, a, c.factor.apart[0])[a] / c.scale[a]
         steady &= abs(pivot - c.pivots[a]) < 0.02 * pivot
         c.pivots[a] = pivot
     return steady
@@ -254,13 +262,14 @@ def climb(c: Climb, held: Reals, holding: bool) -> int:
 
     While `holding`, the flagged parameters stay too, and a rough maximum will do.
     """
-    size = 0
+    size = c.factor.apart[0] = 0
     for k in range(c.width):
-        j = k + int(c.settings[LEADING])
+        j = k + c.leading
         j -= c.width if j >= c.width else 0
         c.free[k] = -1
         if c.lower[j] < c.upper[j] and not (holding and held[j] > 0):
             c.free[size] = j
+            c.factor.apart[0] += k < c.apart
             size += 1
     if c.settings[BY_SCORING] > 0 and _ascend(c, size, False, 1e-3, False, holding) == MERGED:
         return MERGED
@@ -281,4 +290,4 @@ def covariance(c: Climb, result: Reals) -> None:
             c.score[b] = a == b
         solve(c.factor, c.score, c.step, size)
         for b in range(a + 1):
-            result[place(c.free[a], c.free[b])] = c.step[b] * c.slope[a] * c.slope[b]
+            result[place(c.free[a], c.free[b], 0, 0)] = c.step[b] * c.slope[a] * c.slope[b]

@@ -3,7 +3,7 @@
 import math
 
 from .compiler import native
-from .linear import Factor, cholesky, copy, dot, forward, solve, triangle
+from .linear import Factor, cholesky, copy, dot, forward, solve, stored
 from .memory import Reals
 
 
@@ -19,7 +19,7 @@ def bounded_step(
 ) -> float:
     """Fill in a step about as long as the radius, or shorter, and return its predicted gain."""
     largest = 0.0
-    for k in range(triangle(size)):
+    for k in range(stored(size, factor.apart[0])):
         largest = max(largest, abs(information[k]))
     low, high = 0.0, math.sqrt(dot(score, score, size)) / radius + 1.01 * size * largest
     damping, gain = 1e-3 * high, 0.0
