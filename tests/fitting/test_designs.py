@@ -79,3 +79,17 @@ def test_a_factor_that_enters_twice(text, by_row):
     theta = np.array(list(fit.params.values()))
     assert approx_fprime(theta, loglik, centered=True) == approx(0, abs=1e-5)
     assert fit.cov == approx(np.linalg.inv(-approx_hess(theta, loglik)), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("text", "contrast"), [("f", {"f": 1}), ("b[4] - b[2]", {"b[4]": 1, "b[2]": -1})]
+)
+def test_a_profile_interval_among_levels_falls_to_the_cut_off(text, contrast):
+    data = table(200)
+    fit = lk.fit("y ~ poisson(exp(a + e[h] + b[g] + f*x1))", data)
+    columns = {name: column_of(name, data) for name in fit.params if name not in fit.fixed}
+    held = columns.pop(next(iter(contrast)))
+    design = np.column_stack([x - contrast.get(name, 0) * held for name, x in columns.items()])
+    for end in fit.ci(text):
+        peer = sm.Poisson(data["y"], design, offset=end * held).fit(disp=0, tol=1e-12)
+        assert 2 * (fit.loglik - peer.llf) == approx(stats.chi2.ppf(0.95, 1), abs=1e-4)

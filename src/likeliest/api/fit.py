@@ -69,7 +69,7 @@ class Fit:
     @property
     def se(self) -> dict[str, float]:
         """Standard errors: 0 for a fixed parameter, and NaN where none holds."""
-        return dict(zip(self._solution.params, np.sqrt(self.cov.diagonal()).tolist(), strict=True))
+        return dict(zip(self._solution.params, self._solution.errors.tolist(), strict=True))
 
     @property
     def basis(self) -> str:
@@ -84,7 +84,7 @@ class Fit:
     @property
     def corr(self) -> Floats:
         """The estimates' correlations, in the order of `params`."""
-        errors = np.sqrt(self.cov.diagonal())
+        errors = self._solution.errors
         with np.errstate(invalid="ignore"):
             return self.cov / errors / errors[:, None]
 

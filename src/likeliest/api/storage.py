@@ -13,7 +13,7 @@ from ..data import Table, write_atomically
 from ..errors import DataError, Error, FitError, ModelError
 from ..fitting import Problem, Solutions, Verdict
 from ..fitting.boundaries.edges import limits_of
-from ..fitting.climbs import on_diagonal, packed, unpacked
+from ..fitting.climbs import diagonal, packed, unpacked
 from ..fitting.problem import pose
 from ..fitting.request import request_for
 from ..fitting.solutions import OK
@@ -197,7 +197,7 @@ def _solutions(problem: Problem, stored: Record) -> Solutions:
     width = len(names)
     theta = floats(stored["values"], count, width)
     triangle = floats(stored["covariance"], count, width * (width + 1) // 2)
-    variances = triangle[:, on_diagonal(np.arange(width))]
+    variances = triangle[:, diagonal(width)]
     require(not (variances < 0).any(), "a variance is negative")
     if names != problem.model.names:
         order = [names.index(name) for name in problem.model.names]

@@ -86,14 +86,33 @@ def unpacked(triangle: Floats, width: int) -> Floats:
 
 @lru_cache(maxsize=8)
 def _places(width: int) -> np.ndarray:
-    index = np.arange(width)
-    larger = np.maximum.outer(index, index)
-    return larger * (larger + 1) // 2 + np.minimum.outer(index, index)
+    return place(np.arange(width)[:, None], np.arange(width))
+
+
+def rows_of(triangle: Floats, rows: np.ndarray, width: int) -> Floats:
+    """Some rows of `unpacked`, at no more than their own cost."""
+    return triangle[
+        ..., _places(width)[rows] if width < 30 else place(rows[:, None], np.arange(width))
+    ]
+
+
+def place(i: np.ndarray, j: np.ndarray, first: int = 0, apart: int = 0) -> np.ndarray:
+    """Where entries stand in a lower triangle, as `solver.native.linear` lays it out."""
+    i, j = np.maximum(i, j), np.minimum(i, j)
+    if not apart:
+        return i * (i + 1) // 2 + j
+    shortened = np.clip(i - first + (j >= first), 0, apart)
+    return (i * (i + 1) - shortened * (shortened - 1)) // 2 + j
 
 
 def on_diagonal(positions: np.ndarray | int) -> np.ndarray | int:
     """Where these parameters' variances stand in a lower triangle."""
     return positions * (positions + 3) // 2
+
+
+@lru_cache(maxsize=8)
+def diagonal(width: int) -> np.ndarray:
+    return np.asarray(on_diagonal(np.arange(width)))
 
 
 def packed(matrices: Floats) -> Floats:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -12,8 +12,8 @@ from ..data import Table
 from ..kernel import Floats
 from ..likelihood import Likelihood, likelihood_of, remembered
 from ..model import Model, Values
-from ..solver import LONG, Indices, Rows
-from .climbs import Climbs, unpacked
+from ..solver import LONG, Indices, Kernel, Rows
+from .climbs import Climbs, place, unpacked
 from .request import Request
 
 _FEWEST_FOR_A_PILOT = 5000
@@ -23,14 +23,16 @@ _LEAST_WORK_FOR_A_PILOT = 2_000_000
 
 #: The positions of some columns, the centres to subtract from them, and a matrix to mix them.
 Turn = tuple[list[int], Floats, Floats]
+#: From rows and columns, which broadcast, to each sample's entries there.
+Entries = Callable[[np.ndarray, np.ndarray], Floats]
 
 
 def turned_rows(rows: Rows, turns: Sequence[Turn]) -> Rows:
     columns = list(rows.columns)
     for places, centres, matrix in turns:
-        design = np.column_stack([columns[place] for place in places])
-        for place, values in zip(places, ((design - centres) @ matrix).T, strict=True):
-            columns[place] = np.ascontiguousarray(values)
+        design = np.column_stack([columns[k] for k in places])
+        for k, values in zip(places, ((design - centres) @ matrix).T, strict=True):
+            columns[k] = np.ascontiguousarray(values)
     return Rows(columns, rows.spans)
 
 
@@ -149,14 +151,35 @@ class Problem:
         self, theta: Floats, statistics: Floats | None = None
     ) -> tuple[Floats, Floats, Floats]:
         """The log-likelihood, score and Hessian of each sample at its row of `theta`."""
+        loglik, score, triangle = self._jets(self.likelihood.kernel, theta, statistics)
+        return loglik, score, unpacked(triangle, self.likelihood.width)
+
+    def sparse_jets(self, theta: Floats) -> tuple[Floats, Floats, Entries]:
+        """The same, with a function that gives entries of the Hessians. It may be vast."""
+        first, apart = self.likelihood.widest_factor, self.likelihood.apart
+        loglik, score, triangle = self._jets(self.likelihood.climbing_kernel, theta, None)
+
+        def entries(i: np.ndarray, j: np.ndarray) -> Floats:
+            found = triangle[:, place(i, j, first, apart)]
+            if apart:
+                found[
+                    :, (first <= np.minimum(i, j)) & (np.maximum(i, j) < first + apart) & (i != j)
+                ] = 0
+            return found
+
+        return loglik, score, entries
+
+    def _jets(
+        self, kernel: Kernel, theta: Floats, statistics: Floats | None
+    ) -> tuple[Floats, Floats, Floats]:
         width = self.likelihood.width
         inputs = np.empty((self.count, width + 1 + len(self.likelihood.statistics)))
         inputs[:, :width], inputs[:, width] = theta, 1
         inputs[:, width + 1 :] = self.statistics if statistics is None else statistics
         if statistics is None and self.likelihood.is_kinked:
             inputs[:, width + 1] *= -1e-11
-        out = self.rows.run(self.likelihood.kernel, inputs)
-        return out[:, 0], out[:, 1 : 1 + width], unpacked(out[:, 1 + width :], width)
+        out = self.rows.run(kernel, inputs)
+        return out[:, 0], out[:, 1 : 1 + width], out[:, 1 + width :]
 
     def climb(
         self, starts: Floats | None = None, held: np.ndarray | None = None,

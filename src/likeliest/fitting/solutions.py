@@ -12,7 +12,7 @@ import numpy as np
 from ..errors import DataError, Error, FitError, listing
 from ..kernel import Floats
 from ..model import Model
-from .climbs import Climbs, on_diagonal, packed, unpacked
+from .climbs import Climbs, diagonal, packed, unpacked
 from .problem import Problem
 
 
@@ -93,8 +93,7 @@ class Solutions:
     def reported(self) -> tuple[Floats, Floats]:
         """The estimates with their limits in place, and their standard errors."""
         names = self.problem.model.names
-        diagonal = on_diagonal(np.arange(len(names)))
-        theta, errors = self.theta.copy(), np.sqrt(self.triangle[:, diagonal])
+        theta, errors = self.theta.copy(), np.sqrt(self.triangle[:, diagonal(len(names))])
         for verdict, samples in self.by_verdict().items():
             for name, value in verdict.limits.items():
                 theta[samples, names.index(name)] = value
@@ -162,10 +161,11 @@ class Solution:
                 problem,
                 survey=problem.likelihood.survey(problem.rows, problem.request.values, True),
             )
-        (loglik,), _, (hessian,) = problem.jets(simplest.theta[None])
+        (loglik,), _, hessian = problem.sparse_jets(simplest.theta[None])
         if (excess := abs(loglik - self.loglik) - 1e-5 - 1e-11 * abs(self.loglik)) <= 0:
             return
-        if not excess <= 1e-14 * np.nansum(abs(simplest.theta) * np.sqrt(abs(hessian.diagonal()))):
+        each = np.arange(len(simplest.theta))
+        if not excess <= 1e-14 * np.nansum(abs(simplest.theta) * np.sqrt(abs(hessian(each, each)))):
             raise DataError(
                 "The data has been changed in place since this fit. Fit it again, or fit a copy."
             )
@@ -175,6 +175,15 @@ class Solution:
         params = dict(zip(self.problem.model.names, self.theta.tolist(), strict=True))
         params.update(self.verdict.limits)
         return params
+
+    @property
+    def errors(self) -> Floats:
+        """The standard errors, as in `covariance`."""
+        names = self.problem.model.names
+        errors = np.sqrt(self.triangle[diagonal(len(names))])
+        for name in self.verdict.without_errors:
+            errors[names.index(name)] = np.nan
+        return errors
 
     @cached_property
     def covariance(self) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import FitError, ModelError, listing
 from ..fitting import Solution, Solutions, Verdict, solve
-from ..fitting.climbs import unpacked
+from ..fitting.climbs import place
 from ..fitting.smoothing import ascend
 from ..formatting import rounded
 from ..model import Model
@@ -64,8 +64,8 @@ def estimate_many(solutions: Solutions, expression: str, given: Given = None) ->
         value[samples], slopes = quantity.gradients(solutions.theta[samples][:, own])
         if not (quantity.is_stepped or lacking_errors(model, verdict, expression, given)):
             used = own[quantity.used]
-            covariance = unpacked(solutions.triangle[samples], len(model.names))
-            se[samples] = delta_errors(slopes, covariance[:, used[:, None], used])
+            covariance = solutions.triangle[samples[:, None, None], place(used[:, None], used)]
+            se[samples] = delta_errors(slopes, covariance)
     return Estimate(expression, value, np.where(np.isfinite(value), se, np.nan))
 
 

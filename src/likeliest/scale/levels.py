@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import listing
 from ..fitting import Problem, Solutions, Verdict
-from ..fitting.climbs import on_diagonal
+from ..fitting.climbs import diagonal
 from ..fitting.problem import pose
 from ..fitting.request import request_for
 from ..fitting.solutions import OK
@@ -116,7 +116,7 @@ def with_absences(solutions: Solutions, messages: list[str]) -> list[str]:
     names = np.array(problem.model.names)
     is_level = np.array([each.leaf.per_row for each in problem.model.parameters])
     absent = np.isnan(solutions.theta) & is_level & np.isfinite(solutions.loglik)[:, None]
-    variances = solutions.triangle[:, on_diagonal(np.arange(len(names)))]
+    variances = solutions.triangle[:, diagonal(len(names))]
     held = (variances == 0) & (solutions.theta == 0) & is_level & ~problem.request.is_fixed
     for sample in np.flatnonzero(absent.any(axis=1)).tolist():
         messages[sample] += f" No row has the level of {listing(names[absent[sample]].tolist())}."

@@ -158,10 +158,10 @@ class PartitionedProblem(Problem):
         likelihood = self.sample.likelihood(self.recipe, turns)
         return replace(self, likelihood=likelihood, kernel=likelihood.kernel)
 
-    def jets(self, *arguments: Any, **options: Any) -> tuple[Floats, Floats, Floats]:
+    def _jets(self, *arguments: Any) -> tuple[Floats, Floats, Floats]:
         assert isinstance(self.kernel, PartitionedKernel)
         with self.kernel.raising():
-            return super().jets(*arguments, **options)
+            return super()._jets(*arguments)
 
     def climb(
         self, starts: Floats | None = None, held: np.ndarray | None = None,

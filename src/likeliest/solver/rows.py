@@ -36,8 +36,10 @@ class Kernel(Protocol):
     finish: int | None
     #: For each pass, how each of its results combines across blocks: 0 adds, ∓1 keep an extreme.
     combinations: list[Indices]
-    #: If its first pass sorts the rows by kind: how many numbers a memo takes for each. Else 0.
-    sorted_width: int
+
+    @property
+    def sorted_width(self) -> int:
+        """If its first pass sorts the rows by kind: the numbers a memo takes for each. Else 0."""
 
 
 class Rows:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...fitting import Problem, Solutions
-from ...fitting.climbs import unpacked
+from ...fitting.climbs import diagonal, rows_of
 from ...kernel import Floats
 from ..quantities.quantity import Quantity
 from .held import Point, farthest, hold, off_bounds, rival_starts, spreads
@@ -55,15 +55,18 @@ def _wald_course(
 ) -> Course:
     """The first step goes to the Wald end. It is NaN where that does not hold."""
     (count, width), (centre, gradient, _) = anchors.shape, quantity.jets(anchors)
-    covariance = unpacked(solved.triangle, width)
     if solved.problem.request.fixes_any:
         gradient[:, solved.problem.request.is_fixed] = 0
-    direction = np.vecdot(covariance, gradient[:, None])
+    used = quantity.used
+    direction = (gradient[:, None, used] @ rows_of(solved.triangle, used, width))[:, 0]
     stride = np.sqrt(2 * (solved.loglik - cut) / np.vecdot(direction, gradient))
     if odd := [k for k, each in enumerate(solved.verdicts) if each.without_errors]:
         stride[odd] = np.nan
     shift = (direction * stride[:, None])[:, None] * SIDES[:, None]
-    errors, side = np.sqrt(covariance.diagonal(0, 1, 2)), SIDES[None].repeat(count, 0).ravel()
+    errors, side = (
+        np.sqrt(solved.triangle[:, diagonal(width)]),
+        SIDES[None].repeat(count, 0).ravel(),
+    )
     anchor, errors, centre, cut = (each.take(samples, 0) for each in (anchors, errors, centre, cut))
     return Course(anchor, shift.reshape(-1, width), errors, centre, side, cut)
 

@@ -21,6 +21,7 @@ from ...likelihood.function import FunctionLikelihood
 from ...solver.pipeline import Pipeline
 from ..quantities.quantity import Quantity
 from .arithmetic import FORMULAS, NUMBERS, Arithmetic, dot, every
+from .bordered import Levels, solve_bordered
 
 _STEPS = 14
 #: The last step is taken unseen. Below this change in log-likelihood, it is good to about 1e-6.
@@ -73,13 +74,27 @@ def solve_ends(problem: Problem, quantity: Quantity, course: Course) -> Floats:
         inputs = [*state, *course, problem.lower, problem.upper, problem.statistics]
         return problem.rows.run(_iteration(likelihood, quantity), np.concatenate(inputs, 1))[:, -1]
     jobs, ends = np.arange(problem.count), np.full(problem.count, np.nan)
+    each, first = np.arange(likelihood.width), likelihood.widest_factor
+    is_gone = (first <= each) & (each < first + likelihood.apart)
+    is_gone[quantity.used] = False
+    kept, gone = each[~is_gone], each[is_gone]
+    used = kept.searchsorted(quantity.used)
     while len(jobs):
-        loglik, score, hessian = problem.jets(state.theta)
+        loglik, score, entries = problem.sparse_jets(state.theta)
+        hessian, levels = entries(kept[:, None], kept), Levels(kept, gone, entries)
         value, gradient, bend = quantity.jets(state.theta)
         wide = np.zeros_like(hessian)
-        wide[:, quantity.used[:, None], quantity.used] = bend
+        wide[:, used[:, None], used] = bend
         jets = (loglik[:, None], score, hessian), (value[:, None], gradient, wide)
-        state = _step(NUMBERS, state, course, problem.lower, problem.upper, *jets)
+        state = _step(
+            NUMBERS,
+            state,
+            course,
+            problem.lower,
+            problem.upper,
+            *jets,
+            levels if len(gone) else None,
+        )
         ends[jobs], (left,) = state.end[:, 0], state.is_going[:, 0].nonzero()
         if len(left) < len(jobs):
             jobs, problem, course = jobs[left], problem.select(left), course.select(left)
@@ -90,6 +105,7 @@ def solve_ends(problem: Problem, quantity: Quantity, course: Course) -> Floats:
 def _step(
     by: Arithmetic, state: _State, course: Course,
     lower: np.ndarray, upper: np.ndarray, of_likelihood: _Jet, of_quantity: _Jet,
+    levels: Levels | None = None,
 ) -> _State:  # fmt: skip
     (loglik, score, hessian), (value, gradient, bend) = of_likelihood, of_quantity
     anchor, shift, errors, centre, side, cut = course
@@ -99,16 +115,7 @@ def _step(
     length = by.sqrt(dot(border, border))
     border = border / length
     bent = (dot(score, border) / length)[:, None] * bend - hessian
-    system = np.zeros((len(score), size + 1, size + 1), score.dtype)
-    system[:, :size, :size] = by.where(
-        is_free[:, None] & is_free[..., None],
-        bent * (errors[:, None] * errors[..., None]),
-        np.eye(size),
-    )
-    system[:, size, :size] = system[:, :size, size] = border
-    sides = np.zeros((len(score), size + 1, 2), score.dtype)
-    sides[:, :size, 0], sides[:, size, 1] = score, 1
-    solved = by.solve(system, sides)
+    system, solved = solve_bordered(by, bent, errors, score, border, levels)
     settle, along = solved[:, :size, 0], solved[:, :size, 1]
     slope, curvature = solved[:, size:, 0], solved[:, size:, 1]
 

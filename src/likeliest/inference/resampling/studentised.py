@@ -79,7 +79,7 @@ def _far_and_wide(solution: Solution) -> Floats:
     """Values of the parameters, inside their ranges and up to many errors from the estimate."""
     problem, rng = solution.problem, np.random.default_rng(0)
     thetas = np.tile(solution.theta, (_PROBES, 1))
-    errors = np.sqrt(solution.covariance.diagonal())
+    errors = solution.errors
     for k in np.flatnonzero(~problem.request.is_fixed):
         each, value = problem.model.parameters[k], solution.theta[k]
         scale, steps = Scale(each.low, each.high), rng.standard_normal(_PROBES)
