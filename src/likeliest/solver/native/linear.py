@@ -102,15 +102,21 @@ def forward(factor: Factor, vector: Reals, size: int) -> None:
 
 
 @native
-def solve(factor: Factor, vector: Reals, solution: Reals, size: int) -> None:
+def backward(factor: Factor, vector: Reals, size: int) -> None:
+    """Solve the transposed system in place."""
     apart = factor.apart[0]
-    copy(vector, solution, size)
-    forward(factor, solution, size)
     for back in range(size - apart):
         i = size - 1 - back
         row = row_of(factor.rows, i, apart)
-        solution[i] = known = solution[i] * row[i]
+        vector[i] = known = vector[i] * row[i]
         for j in range(factor.firsts[i], i):
-            solution[j] -= row[j] * known
+            vector[j] -= row[j] * known
     for i in range(apart):
-        solution[i] *= factor.rows[i]
+        vector[i] *= factor.rows[i]
+
+
+@native
+def solve(factor: Factor, vector: Reals, solution: Reals, size: int) -> None:
+    copy(vector, solution, size)
+    forward(factor, solution, size)
+    backward(factor, solution, size)

@@ -24,7 +24,7 @@ from .layout import (
     STEP_LIMIT,
     VERIFIED,
 )
-from .linear import Factor, cholesky, copy, dot, place, row_of, solve, stored
+from .linear import Factor, backward, cholesky, copy, dot, place, row_of, solve, stored
 from .memory import Reals, Wholes, call
 from .trust import bounded_step
 
@@ -282,12 +282,24 @@ def climb(c: Climb, held: Reals, holding: bool) -> int:
 @native
 def covariance(c: Climb, result: Reals) -> None:
     """After a verified climb: the inverse of the information, with 0 for fixed parameters."""
-    size = 0
+    size, apart = 0, c.factor.apart[0]
     for j in range(c.width):
         size += c.free[j] >= 0
+    # The rows of L's inverse take the information's place. Their outer products add up to it.
+    for r in range(apart, size):
+        row = row_of(c.information, r, apart)
+        for b in range(r + 1):
+            row[b] = b == r
+        backward(c.factor, row, r + 1)
     for a in range(size):
-        for b in range(size):
-            c.score[b] = a == b
-        solve(c.factor, c.score, c.step, size)
         for b in range(a + 1):
-            result[place(c.free[a], c.free[b], 0, 0)] = c.step[b] * c.slope[a] * c.slope[b]
+            c.step[b] = 0.0
+        c.step[a] = c.factor.rows[a] ** 2 if a < apart else 0.0
+        for r in range(max(a, apart), size):
+            row = row_of(c.information, r, apart)
+            weight = row[a]
+            for b in range(a + 1 if weight != 0 else 0):
+                c.step[b] += weight * row[b]
+        j, slope = c.free[a], c.slope[a]
+        for b in range(a + 1):
+            result[place(j, c.free[b], 0, 0)] = c.step[b] * slope * c.slope[b]
