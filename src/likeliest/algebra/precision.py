@@ -154,11 +154,13 @@ class Precision:
             raise NoClosedForm
         # mean = K/λ and slope = λ′, so that mean′ = -slope·mean²/K.
         shape = neat(sp.powsimp(-slope * mean**2 / mean.diff(unknown)))
+        if shape.has(unknown) or not shape.is_positive:
+            raise NoClosedForm
         in_gamma = neat(
             estimate.xreplace({first: offset + mean * gamma / shape - (combined - first)})
         )
         form = as_power(in_gamma, gamma)
-        if form is None or shape.has(unknown) or not shape.is_positive or in_gamma.has(*random):
+        if form is None or in_gamma.has(*random):
             raise NoClosedForm
         size, power = sp.powdenest(sp.expand_power_base(form[0])), form[1]
         return size * (
