@@ -60,6 +60,7 @@ def to_table(grid: Grid, aligned: bool = False, is_last: bool = True) -> Table:
         # Alone on a line, "" is how pandas and others write a missing value.
         kept |= (grid.cells.to_series() == "").fill_null(False).to_numpy()
     records = range(len(kept)) if kept.all() else np.flatnonzero(kept)
+    chosen = slice(None) if isinstance(records, range) else records
     names = _names(grid, is_filled)
     if aligned and (short := kept & ~is_filled[-1]).any():
         raise DataError(
@@ -70,11 +71,10 @@ def to_table(grid: Grid, aligned: bool = False, is_last: bool = True) -> Table:
         _check_last_row(grid, int(records[-1]))
     place = partial(_place, grid, records)
     _check_heading(grid.heading, place)
-    mask = pl.Series(kept)
     columns: list[tuple[str, Column]] = []
     for index, name in names.items():
-        text = grid.cells.to_series(index).filter(mask)
-        stored = None if grid.stored is None else grid.stored.to_series(index).filter(mask)
+        text = grid.cells.to_series(index)[chosen]
+        stored = None if grid.stored is None else grid.stored.to_series(index)[chosen]
         columns.append((name, TextColumn(text.alias(name), stored, grid.decimal_mark, place)))
     bare = grid.heading.names is None and len(names) == 1
     return Table(named(columns), len(records), bare, place, _notes(grid, kept, len(names)))
