@@ -30,7 +30,8 @@ def load(
         if key not in _loaded:
             code = cached(key + _toolchain(), lambda: _compile(write_modules, names, optimise))
             llvm = _llvm()
-            engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+            engine = llvm.create_mcjit_compiler(empty := llvm.parse_assembly(""), target_machine())
+            engine.remove_module(empty)  # compiling it would take longer than the loading
             engine.add_object_file(llvm.ObjectFileRef.from_data(code))
             engine.finalize_object()
             _engines.append(engine)
