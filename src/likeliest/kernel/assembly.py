@@ -51,11 +51,12 @@ class Assembly:
         self.name = name
         self._lines = [f"define void @{name}({', '.join(map(str, arguments))}) nounwind {{"]
         self._block = self._begin("entry")
+        self._reserved: list[str] = []
         #: What has been computed, and is in reach of the next instruction.
         self.known: dict[Hashable, Value] = {}
 
     def __str__(self) -> str:
-        return "\n".join([*self._lines, "ret void", "}"])
+        return "\n".join([*self._lines[:2], *self._reserved, *self._lines[2:], "ret void", "}"])
 
     def emit(self, kind: str, instruction: str, is_vector: bool = False) -> Value:
         name = f"%v{len(self._lines)}"
@@ -119,8 +120,12 @@ class Assembly:
 
     def reserve(self, size: Value | int) -> Value:
         """Room on the stack. Memory is counted in cells of 8 bytes, whatever they hold."""
-        size = whole(size) if isinstance(size, int) else size
-        return self.emit(POINTER, f"alloca {REAL}, {size}, align 64")
+        if not isinstance(size, int):
+            return self.emit(POINTER, f"alloca {REAL}, {size}, align 64")
+        # At the entry, lest a loop take it again and again.
+        name = f"%room{len(self._reserved)}"
+        self._reserved.append(f"{name} = alloca {REAL}, {whole(size)}, align 64")
+        return Value(POINTER, name)
 
     def at(self, start: Value, index: Value | int) -> Value:
         index = whole(index) if isinstance(index, int) else index

@@ -56,18 +56,33 @@ class Function(Instructions):
         self, sources: Sources, first: Value, last: Value, starts: State,
         body: Callable[["Lanes", State], State],
     ) -> State:  # fmt: skip
-        """`state = body(lanes, state)` for each vector of rows, with the sources known."""
+        """`state = body(lanes, state)` for each vector of rows, with the sources known.
+
+        Lanes past the end get their state back afterwards, so the loop holds one copy of it.
+        """
+        saved = [self.reserve(LANES) for _ in starts]
 
         def step(row: Value, state: State) -> State:
             lanes, places = Lanes(self, row, last), [self.at(x, row) for x in sources.values()]
-            values = lanes.if_ragged(
-                lambda present: [self.load_lanes(place, present) for place in places],
-                lambda: [self.load(place, is_vector=True) for place in places],
-            )
+
+            def some(present: Value) -> State:
+                for pair in zip(state, saved, strict=True):
+                    self.store(*pair)
+                return [self.load_lanes(place, present) for place in places]
+
+            values = lanes.if_ragged(some, lambda: [self.load(x, is_vector=True) for x in places])
             self.known.update(zip(sources, values, strict=True))
             return body(lanes, state)
 
-        return self.count(first, last, whole(LANES), starts, step)
+        ends = self.count(first, last, whole(LANES), starts, step)
+        final = self.binary("sub", self.binary("sub", last, first), whole(1))
+        is_present = self.compare(
+            "sle", vector(WHOLE, range(LANES)), self.binary("and", final, whole(LANES - 1))
+        )
+        return [
+            self.select(is_present, end, self.load(place, is_vector=True))
+            for end, place in zip(ends, saved, strict=True)
+        ]
 
     def _emit(self, expr: Expr) -> Value:
         if expr in self._stored:
@@ -147,12 +162,6 @@ class Lanes:
             lambda: then(code.compare("slt", vector(WHOLE, range(LANES)), left)),
             otherwise,
         )
-
-    def choose(self, if_present: State, if_absent: State) -> State:
-        def mixed(present: Value) -> State:
-            return [self._code.select(present, *x) for x in zip(if_present, if_absent, strict=True)]
-
-        return self.if_ragged(mixed, lambda: if_present)
 
     def store(self, values: State, columns: Sequence[Value]) -> None:
         code = self._code

@@ -30,13 +30,12 @@ class Reducer:
         code, sweep = self._code, self._sweep
         sums, products = self._split(state)
         terms = dict(zip(sweep.reductions, map(code.compute, sweep.terms), strict=True))
-        plain = [each for each in sweep.reductions if each not in products]
-        if plain:
-            combined = [self._combine(each, sums[each], terms[each]) for each in plain]
-            sums |= zip(plain, lanes.choose(combined, [sums[x] for x in plain]), strict=True)
-        for each, unit in self._split(self.starts)[1].items():
-            (factor,) = lanes.choose([code.spread(code.real(terms[each]))], [unit])
-            sums[each], products[each] = self._multiply(each, sums[each], products[each], factor)
+        for each, term in terms.items():
+            if each in products:
+                factor = code.spread(code.real(term))
+                sums[each], products[each] = self._multiply(each, sums[each], products[each], factor)
+            else:
+                sums[each] = self._combine(each, sums[each], term)
         return [*sums.values(), *products.values()]
 
     def results(self, state: State) -> dict[Expr, Value]:
