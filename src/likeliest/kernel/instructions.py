@@ -8,13 +8,18 @@ from .assembly import LANES, REAL, TRUE, TRUTH, WHOLE, Assembly, Value, bits_of,
 _ARITHMETIC = {tree.ADD: "fadd", tree.SUBTRACT: "fsub", tree.MULTIPLY: "fmul", tree.DIVIDE: "fdiv"}
 _COMPARISONS = {tree.LESS: "olt", tree.AT_MOST: "ole", tree.EQUAL: "oeq"}
 _INTRINSICS = {tree.ABS: "fabs", tree.sqrt: "sqrt", tree.floor: "floor", tree.fma: "fma"}
+_BITS_OF_ONE = whole(bits_of(1.0))
 
 
 class Instructions(Assembly):
     """Takes numbers, vectors and truth values in any mix, and converts as needed."""
 
     def real(self, value: Value) -> Value:
-        return value if value.kind == REAL else self.convert("uitofp", value, REAL)
+        if value.kind == REAL:
+            return value
+        if not value.is_vector:
+            return self.convert("uitofp", value, REAL)
+        return self.convert("bitcast", self.binary("and", self._mask(value), _BITS_OF_ONE), REAL)
 
     def truth(self, value: Value) -> Value:
         return value if value.kind == TRUTH else self.compare("une", value, real(0))
@@ -23,9 +28,9 @@ class Instructions(Assembly):
         if op is tree.WHERE:
             return self.select(self.truth(args[0]), *map(self.real, args[1:]))
         if op is tree.NOT:
-            return self.binary("xor", self.truth(args[0]), TRUE)
+            return self._logic("xor", self.truth(args[0]), TRUE)
         if op is tree.AND or op is tree.OR:
-            return self.binary(op.name, self.truth(args[0]), self.truth(args[1]))
+            return self._logic(op.name, self.truth(args[0]), self.truth(args[1]))
         x, *others = self.alike(*map(self.real, args))
         if op in _ARITHMETIC:
             # Fusing a product into a sum is the only liberty: NaN and infinity keep their meaning.
@@ -38,6 +43,26 @@ class Instructions(Assembly):
             suffix = f"v{LANES}f64" if x.is_vector else "f64"
             return self.intrinsic(f"{_INTRINSICS[op]}.{suffix}", x, x, *others)
         return self._on_bits(op, x)
+
+    def _logic(self, operation: str, a: Value, b: Value) -> Value:
+        if not (a.is_vector or b.is_vector):
+            return self.binary(operation, a, b)
+        mask = self.binary(operation, self._mask(a), self._mask(b))
+        truth = self.compare("slt", mask, whole(0))
+        self.known[TRUTH, truth] = mask
+        return truth
+
+    def _mask(self, truth: Value) -> Value:
+        """All of a lane's bits, as a comparison leaves them.
+
+        Without the fence, LLVM would pack each mask into 16-bit lanes, and unpack it for each use.
+        """
+        if (TRUTH, truth) not in self.known:
+            bits = self.convert("bitcast", self.convert("sext", self.spread(truth), WHOLE), REAL)
+            if truth.is_vector:
+                bits = self.intrinsic(f"arithmetic.fence.v{LANES}f64", bits, bits)
+            self.known[TRUTH, truth] = self.convert("bitcast", bits, WHOLE)
+        return self.known[TRUTH, truth]
 
     def _on_bits(self, op: tree.Op, x: Value) -> Value:
         def cast(value: Value) -> Value:
