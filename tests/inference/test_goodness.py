@@ -26,6 +26,14 @@ def test_statistic_and_pvalue_are_scipys(statistic):
     assert ours.pvalue == pytest.approx(theirs.pvalue, abs=0.08)
 
 
+def test_a_sample_longer_than_a_block_has_scipys_statistic():
+    x = np.random.default_rng(0).exponential(3, 70_001)
+    expected = stats.kstest(x, "expon", (0, x.mean())).statistic
+    result = lk.fit("exponential", x).gof(19, statistic="ks")
+    assert result.statistic == pytest.approx(expected, rel=1e-5)
+    assert result.pvalue > 0.05
+
+
 @pytest.mark.parametrize("statistic", ["ad", "cvm"])
 def test_censored_statistic_integrates_kaplan_meier_against_the_fit(statistic):
     data = {name: column[:30] for name, column in cut(LIFE).items()}

@@ -165,3 +165,12 @@ def test_underflow_does_not_leave_the_support():
 def test_bad_requests_are_explained(model, at, options, kind, message):
     with pytest.raises(kind, match=message):
         simulate(model, at, **options)
+
+
+def test_a_call_is_not_affected_by_earlier_ones():
+    at = {"mu": 1, "sigma": 2}
+    first = simulate("normal", at, 5, seed=0)
+    first += 10
+    at["mu"] = 11
+    assert simulate("normal", at, 5, seed=0) == pytest.approx(first)
+    assert simulate("normal", NORMAL, 5, seed=0) == pytest.approx(first - 10)
