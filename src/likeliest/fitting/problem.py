@@ -11,6 +11,7 @@ import numpy as np
 from ..data import Table
 from ..kernel import Floats
 from ..likelihood import Likelihood, likelihood_of, remembered
+from ..likelihood.kinks import corner_gaps
 from ..model import Model, Values
 from ..solver import LONG, Indices, Kernel, Rows
 from .climbs import Climbs, place, unpacked
@@ -184,12 +185,13 @@ class Problem:
     def climb(
         self, starts: Floats | None = None, held: np.ndarray | None = None,
         steps: int | None = None, pivot: float = 1e-11, rough: bool = False,
-        earlier: Climbs | None = None,
+        earlier: Climbs | None = None, is_close: bool = False,
     ) -> Climbs:  # fmt: skip
         """Run the solver from each sample's starts, with the `held` parameters still at first.
 
         A `rough` climb stops near the top, and proves nothing. One that is heading for
-        an `earlier` maximum, or cannot catch up with it, stops early.
+        an `earlier` maximum, or cannot catch up with it, stops early. A curve that `is_close`
+        to its top has the exact Hessian from the first step.
         """
         likelihood, briefs = self.likelihood, self.survey
         extras, width = len(likelihood.statistics), likelihood.width
@@ -201,7 +203,7 @@ class Problem:
             count = starts.shape[1] // width if width else 1
             briefs = np.concatenate([briefs[:, : extras + 2 * width], starts], axis=1)
         flags = None if held is None else np.asarray(held, bool).tobytes()
-        settings = _settings(likelihood, count, steps, pivot, rough, flags)
+        settings = _settings(likelihood, count, steps, pivot, rough, flags, is_close)
         known = earlier.table if earlier else None
         ends = self.rows.climb(likelihood.climbing_kernel, briefs, settings, width, known)
         return Climbs(ends, width)
@@ -215,9 +217,11 @@ def _settings(
     pivot: float,
     rough: bool,
     held: bytes | None,
+    is_close: bool,
 ) -> Floats:
     """In the order of `solver.native.layout`."""
-    scoring, sizes = likelihood.is_curved, (likelihood.width, len(likelihood.statistics), starts)
+    scoring = likelihood.is_curved and not is_close
+    sizes = (likelihood.width, len(likelihood.statistics), starts)
     options = steps or (3000 if scoring else 200), scoring, max(pivot, likelihood.roughness), rough
     flags = held or bytes(likelihood.width)
     return np.array([*sizes, *options, likelihood.widest_factor, likelihood.apart, *flags], float)
@@ -264,6 +268,6 @@ def most_without_pilot(likelihood: Likelihood, is_long: bool = False) -> float:
     if not likelihood.kernel.stages:  # steps cost nothing, but a censored sample's starts do
         return np.inf if model.response.kind == "exact" or model.has_moving_support else 4 * LONG
     rows = max(_FEWEST_FOR_A_PILOT, 200 * likelihood.width)
-    if is_long or likelihood.is_curved or not model.distribution.single_peak:
+    if is_long or likelihood.is_curved or not model.distribution.single_peak or corner_gaps(model):
         return rows
     return max(rows, _LEAST_WORK_FOR_A_PILOT / likelihood.work)

@@ -1,16 +1,16 @@
-"""Maxima at a kink: by rounding it off less and less, or where it is a median, directly."""
-
-from dataclasses import replace
+"""Climbs on any likelihood. One with corners needs a ladder, unless its top is a median."""
 
 import numpy as np
 
 from ..kernel import Floats
 from ..likelihood.kinks import median_parameter
-from .climbs import Climbs, margin, on_diagonal, packed
+from .climbs import Climbs, on_diagonal
+from .ladder import BROAD, ended_at, sharpen, softened
+from .near_rows import blur, climb_by_near_rows, come_close, has_dense_corners
 from .problem import Problem
 
-#: The softness of each climb after the first, as a share of the last one's.
-_SHRINKING = (0.1, 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 0.01)
+#: The fewest rows for a rough climb that is narrow, and for leaving out those far from a corner.
+_FEWEST_TO_NARROW, _FEWEST_TO_LEAVE_OUT = 600, 2000
 
 
 def ascend(
@@ -26,51 +26,29 @@ def ascend(
         return problem.climb(starts, held, steps, rough=rough, earlier=earlier)
     if is_at_the_median(problem):
         return _at_the_median(problem, starts)
-    climbs = softened(problem, 0.3).climb(starts, held, steps)
+    if not has_dense_corners(problem, _FEWEST_TO_NARROW if rough else _FEWEST_TO_LEAVE_OUT):
+        climbs = softened(problem, BROAD).climb(starts, held, steps)
+        return climbs if rough else ended_at(problem, *sharpen(problem, climbs, BROAD))
+    if problem.likelihood.is_curved:  # a broad view passes over the small peaks
+        broad = softened(problem, BROAD).climb(starts, held, steps, rough=True)
+        starts, held = np.where((broad.height > -np.inf)[:, None], broad.highest, np.nan), None
     if rough:
+        return softened(problem, blur(problem)).climb(starts, held, steps, rough=True)
+    if problem.count == 1:
+        return _among_dense_corners(problem, starts, held, steps)
+    each = [None] * problem.count if starts is None else starts.reshape(problem.count, -1)
+    ends = [_among_dense_corners(problem.select([k]), x, held, steps) for k, x in enumerate(each)]
+    return Climbs(np.concatenate([climbs.table for climbs in ends]), problem.likelihood.width)
+
+
+def _among_dense_corners(
+    problem: Problem, starts: Floats | None, held: np.ndarray | None, steps: int | None
+) -> Climbs:
+    theta = come_close(problem, starts, held, steps)
+    if theta is not None and (climbs := climb_by_near_rows(problem, theta)):
         return climbs
-    verified, share = climbs.found, 0.3
-    theta, loglik = climbs.highest, np.full(problem.count, -np.inf)
-    hessian = np.zeros((*theta.shape, theta.shape[1]))
-    for stage, shrinking in enumerate(_SHRINKING):
-        share *= shrinking
-        reached = climbs.height > -np.inf
-        onward = np.where(reached[:, None], climbs.highest, np.nan)
-        climbs, before = softened(problem, share).climb(onward), climbs
-        lost = climbs.height == -np.inf  # as on reaching a bound
-        climbs.table[lost] = before.table[lost]
-        # Where the top is flat, as between two middle values, the curvature soon rounds to 0,
-        # and a later stage may step off it.
-        verified = climbs.found if stage < 2 else verified | climbs.found
-        if stage >= 4:
-            value, _, bend = problem.jets(climbs.highest)
-            higher = value + 1e-4 * margin(value) >= loglik
-            theta[higher], loglik[higher] = climbs.highest[higher], value[higher]
-            hessian[higher] = bend[higher]
-    climbs.stray[:], climbs.stray_loglik[:], climbs.loglik[:] = theta, loglik, -np.inf
-    for sample in np.flatnonzero(verified & (loglik > -np.inf)):
-        free = problem.lower[sample] < problem.upper[sample]
-        if (triangle := covariance_from(hessian[sample], free)) is not None:
-            climbs.theta[sample], climbs.covariance[sample] = theta[sample], triangle
-            climbs.loglik[sample], climbs.stray_loglik[sample] = loglik[sample], -np.inf
-    return climbs
-
-
-def covariance_from(hessian: Floats, free: np.ndarray) -> Floats | None:
-    """The packed inverse of the information on the free parameters, if it is positive definite."""
-    covariance, own = np.zeros_like(hessian), np.ix_(free, free)
-    try:
-        root = np.linalg.inv(np.linalg.cholesky(-hessian[own]))
-    except np.linalg.LinAlgError:
-        return None
-    covariance[own] = root.T @ root
-    return packed(covariance)
-
-
-def softened(problem: Problem, share: float) -> Problem:
-    soft = replace(problem, survey=problem.survey.copy())
-    soft.statistics[:, 0] *= share
-    return soft
+    climbs = softened(problem, BROAD).climb(starts, held, steps)
+    return ended_at(problem, *sharpen(problem, climbs, BROAD))
 
 
 def is_at_the_median(problem: Problem) -> bool:

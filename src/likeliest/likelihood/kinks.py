@@ -11,6 +11,7 @@ from ..expression import (
     frozen,
     maximum,
     minimum,
+    primitive,
     sqrt,
     substitute,
     symbol,
@@ -20,6 +21,7 @@ from ..expression import (
 )
 from ..model import Model
 from ..special import kink
+from ..special.tools import when
 
 #: A statistic of a kinked likelihood. If negative, a corner has its expected curvature.
 SOFTNESS = symbol(("softness",))
@@ -39,6 +41,13 @@ def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
 
 
 @lru_cache(maxsize=256)
+def corner_gaps(model: Model) -> list[Expr]:
+    """A row's distance from each of its corners."""
+    row = model.response.log_likelihood(model.distribution)
+    return [abs(z) for z in corners(model, row, list(model.positions)).values()]
+
+
+@lru_cache(maxsize=256)
 def median_parameter(model: Model) -> int | None:
     """The position of a parameter m, if m and x enter a row only as a multiple of |x - m|."""
     if model.covariates or model.response.kind != "exact" or model.noise:
@@ -55,13 +64,30 @@ def median_parameter(model: Model) -> int | None:
     return None
 
 
+def _bend(_: Expr, z: Expr, softness: Expr) -> list[Expr]:
+    inverse = 1 / sqrt(z**2 + softness**2)
+    return [(maximum(softness, 0) * inverse) ** 2 * inverse, ZERO]
+
+
+@primitive(_bend)
+def _slope(z: Expr, softness: Expr) -> Expr:
+    return z * (1 / sqrt(z**2 + softness**2))
+
+
+@primitive(lambda _, z, softness: [_slope(z, softness), ZERO])
+def _rounded(z: Expr, softness: Expr) -> Expr:
+    """|z|, rounded off. With a negative softness only its slope is, and it has no curvature."""
+    return where(softness < 0, abs(z), sqrt(z**2 + softness**2))
+
+
 def softened(model: Model, formulas: list[Expr], row: Expr, variables: list[Expr]) -> list[Expr]:
     replacements: dict[Expr, Expr] = {}
+    # A row that a climb has left within rounding of its corner is on it, and has no slope.
+    width = where(SOFTNESS < 0, 1e3 * SOFTNESS, SOFTNESS)
     for node, z in corners(model, row, variables).items():
         bowl = _expected_bowl(model, z)
         z, *args = substitute([z, *node.args], replacements)
-        rounded = sqrt(z**2 + SOFTNESS**2)
-        size = where(SOFTNESS < 0, frozen(z * (1 / rounded)) * z + bowl, rounded)
+        size = _rounded(z, width) + where(SOFTNESS < 0, bowl, 0)
         sign = 1 if node.op is maximum else -1
         replacements[node] = size if node.op is kink else (args[0] + args[1] + sign * size) / 2
     return substitute(formulas, replacements)
@@ -78,6 +104,7 @@ def _expected_bowl(model: Model, z: Expr) -> Expr:
     origin = x if hole in slope.inputs else ZERO
     value, slope = substitute([moved, slope], {hole: origin})
     corner, distribution = frozen(origin - value / slope), model.distribution
-    density = where(distribution.support.holds(corner), exp(distribution.log_pdf(corner)), 0)
+    is_needed = (SOFTNESS < 0) & distribution.support.holds(corner)
+    density = when(is_needed, lambda at: exp(distribution.log_pdf(at)), 0, corner)
     (at_corner,) = substitute([moved], {hole: corner})
     return frozen(density / abs(slope)) * (at_corner - frozen(at_corner)) ** 2

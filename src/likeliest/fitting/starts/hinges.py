@@ -10,9 +10,10 @@ from ...model import Model
 from ...model.leaves import is_unknown
 from ...special.inverses import solved_for
 from ..climbs import Climbs
+from ..ladder import softened
 from ..problem import Problem
 from ..scores import row_loglik
-from ..smoothing import ascend, softened
+from ..smoothing import ascend
 
 #: How many values to try across the whole range, and as many again next to the best so far.
 _PLACES = 60

@@ -4,9 +4,9 @@ import numpy as np
 
 from ...kernel import Floats
 from ..climbs import Climbs
+from ..ladder import covariance_from
 from ..problem import Problem
 from ..scores import row_loglik
-from ..smoothing import covariance_from
 
 
 def is_exact_fit(problem: Problem, theta: Floats) -> bool:

@@ -13,8 +13,8 @@ from ....kernel import Floats
 from ....solver.native.layout import RAN_OFF
 from ....special import cos
 from ...climbs import Climbs, margin, on_diagonal, packed, unpacked
+from ...ladder import covariance_from
 from ...problem import Problem
-from ...smoothing import covariance_from
 from ...solutions import Solutions, Verdict
 from ..anatomy.components import Tone
 from ..anatomy.formulas import function

@@ -1,0 +1,62 @@
+"""Maxima at the corners of a likelihood, in samples long enough to leave most rows out."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import optimize, stats
+
+import likeliest as lk
+
+NOISES = {
+    "laplace": lambda rng, n: rng.laplace(size=n),
+    "cauchy": lambda rng, n: rng.standard_cauchy(n),
+    "skewed": lambda rng, n: rng.exponential(size=n) ** 2,
+    "a gap at the median": lambda rng, n: rng.normal(rng.choice([-3, 3], n), 0.5),
+    "ties": lambda rng, n: rng.laplace(size=n).round(),
+}
+
+
+def least_deviations(design, y, weights):
+    """The least weighted sum of distances, from the dual linear program."""
+    limits = np.c_[-weights, weights]
+    return -optimize.linprog(-y, A_eq=design.T, b_eq=np.zeros(design.shape[1]), bounds=limits).fun
+
+
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("size", [31, 2500, 6001])
+@pytest.mark.parametrize(
+    ("model", "levels"),
+    [
+        ("y ~ laplace(a + b*t, s)", 1),
+        ("y ~ laplace(a[g] + b*t, s)", 3),
+        ("y ~ density(-abs(y - a - b*t)/s - log(2*s)); s > 0", 1),
+    ],
+)
+def test_a_regression_has_the_height_of_the_linear_program(model, levels, size, noise):
+    rng = np.random.default_rng(size)
+    t, g, weights = rng.standard_t(3, size), np.arange(size) % levels, rng.integers(4, size=size)
+    y = 1 + 50 * t + NOISES[noise](rng, size)
+    fit = lk.fit(model, {"t": t, "g": g, "y": y}, weights=weights)
+    scale = least_deviations(np.c_[np.eye(levels)[g], t], y, weights) / fit.n
+    assert fit.loglik == approx(-fit.n * (np.log(2 * scale) + 1), abs=2e-7)
+    assert fit.params["s"] == approx(scale, rel=3e-7)
+
+
+def test_a_bound_on_a_slope_leaves_a_median():
+    rng = np.random.default_rng(0)
+    t = rng.normal(size=6001)
+    y = 2 * t + rng.laplace(size=6001)
+    fit = lk.fit("y ~ laplace(a + b*t); b < 1.5", {"t": t, "y": y})
+    assert (fit.status, fit.params["b"]) == ("boundary", 1.5)
+    assert fit.params["a"] == approx(np.median(y - 1.5 * t), abs=1e-9)
+
+
+@pytest.mark.parametrize("size", [3001, 20_001, 250_001])
+def test_censoring_above_the_median_has_a_closed_form(size):
+    x = np.random.default_rng(size).laplace(2, 3, size)
+    fit, median, seen = lk.fit("right(x, at=4) ~ laplace", x), np.median(x), x < 4
+    scale = abs(np.minimum(x, 4) - median).sum() / seen.sum()
+    assert fit.params == approx({"loc": median, "scale": scale}, rel=2e-7)
+    assert fit.se["scale"] == approx(scale / seen.sum() ** 0.5, rel=1e-3)
+    peer = stats.laplace(median, scale)
+    assert fit.loglik == approx(peer.logpdf(x[seen]).sum() + sum(~seen) * peer.logsf(4), abs=1e-7)
