@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,52 +39,96 @@ def turned(model: Model, knob: Knob, theta: Floats, targets: Floats) -> Floats:
     return _turning(model, knob)(theta, targets)
 
 
-def settings(
-    records: Records, component: Component, theta: Floats, kept: np.ndarray,
-    residuals: np.ndarray, most: int,
-) -> tuple[Floats, Floats]:  # fmt: skip
-    """Variants of one `theta` that cover the knobs not `kept`, and each one's width in spans.
+class Rungs(NamedTuple):
+    """Widths, and by axis the places at which each is tried. Both are shares of a span."""
 
-    Of the places at one width, only the `most` with the largest residuals are taken.
-    """
-    model, points, shares = records.model, theta[None], np.ones(1)
-    knobs = [knob for knob in component.knobs if not kept[model.positions[knob.leaf]]]
-    for knob in knobs:
-        if knob.kind in ("damping", "sweep", "depth", "tilt"):
-            targets = _targets(records, knob, component)
+    widths: Floats
+    places: Floats
+
+
+class Knobs:
+    """Those of a component that do not keep their starts."""
+
+    def __init__(self, records: Records, component: Component, kept: np.ndarray) -> None:
+        self.records, self.component, positions = records, component, records.model.positions
+        self.all = [knob for knob in component.knobs if not kept[positions[knob.leaf]]]
+        self.positions = [positions[knob.leaf] for knob in self.all]
+        self.widths = [knob for knob in component.widths if knob in self.all]
+        self.places = [knob for knob in component.places if knob in self.all]
+        samplings = [records.sampling(knob.axis) for knob in self.widths + self.places]
+        #: How many rows there are along an axis.
+        self.finest = min(
+            max(min((x.span / x.spacing for x in samplings), default=0), 2),
+            2 * records.size ** (1 / max(len(self.places), 1)),
+        )
+        # Side lobes and corners fit only where the width and the place are nearly right.
+        octaves = 0.5 if isinstance(component, Pulse) and component.is_intricate else 1.0
+        #: The step between places, in widths.
+        self.stride = octaves / 2
+        self.ladder = 0.5 ** np.arange(1, math.log2(self.finest) + 2 if samplings else 1.1, octaves)
+        if isinstance(component, Pulse) and component.rings:
+            self.ladder = np.append(self.ladder[self.ladder * self.finest > 1], 1 / self.finest)
+
+    def shares(self, records: Records) -> Floats:
+        """By axis and row: how far along its span the row lies."""
+        where = np.empty((len(self.places), records.size))
+        for row, knob in zip(where, self.places, strict=True):
+            sampling = self.records.sampling(knob.axis)
+            np.subtract(records.evaluate(knob.axis)[0], sampling.first, out=row)
+            row /= sampling.span
+        return where
+
+    def rungs(self, widths: Floats, where: Floats, residuals: np.ndarray, most: int) -> Rungs:
+        """At each width, places near the rows at `where`: the `most` with the largest residuals."""
+        if not self.places:
+            return Rungs(widths, np.empty((0, len(widths))))
+        places = [self._places(x * self.stride, where, residuals, most) for x in widths.tolist()]
+        return Rungs(widths.repeat([each.shape[1] for each in places]), np.hstack(places))
+
+    def _places(self, step: float, where: Floats, residuals: np.ndarray, most: int) -> Floats:
+        sampling = self.records.sampling(self.places[0].axis)
+        if len(self.places) == 1 and step < (gap := sampling.spacing / sampling.span):
+            # A narrow pulse may lie between two rows.
+            parts, following = np.arange(0, 1, self.stride), np.roll(residuals, -1, axis=1)
+            where = np.hstack([np.minimum(where + x * gap, 1) for x in parts])
+            residuals = np.hstack([(1 - x) * residuals + x * following for x in parts])
+        shape = (round(1 / step) + 2,) * len(self.places)
+        cells = np.ravel_multi_index(tuple((where / step).round().astype(int)), shape)
+        chosen = np.unique(cells)
+        if len(chosen) > most:
+            members = chosen.searchsorted(cells)
+            sums = np.array([np.bincount(members, each.real) for each in residuals])
+            best = np.argsort(-abs(sums) / np.sqrt(np.bincount(members)), axis=1)[:, :most]
+            chosen = chosen[np.unique(best)]
+        return step * np.array(np.unravel_index(chosen, shape))
+
+    def settings(self, theta: Floats, rungs: Rungs) -> tuple[Floats, Rungs]:
+        """Variants of one `theta`, at each rung for every value of the other knobs."""
+        records, model, points = self.records, self.records.model, theta[None]
+        for knob in (x for x in self.all if x not in self.widths + self.places):
+            targets = _targets(records, knob, self.component)
             if len(points) * len(targets) > min(_MOST_VARIANTS, max(_MOST_WORK / records.size, 99)):
                 raise unsearchable([knob.leaf.value], "it has too many values to try")
             points = turned(
                 model, knob, points.repeat(len(targets), axis=0), np.tile(targets, len(points))
             )
-    widths = [knob for knob in knobs if knob.kind in ("sharpness", "slope")]
-    places = [knob for knob in knobs if knob.kind == "location"]
-    if widths or places:
-        samplings = [records.sampling(knob.axis) for knob in widths + places]
-        finest = max(min(x.span / x.spacing for x in samplings), 2)
-        finest = min(finest, 2 * records.size ** (1 / max(len(places), 1)))
-        # Side lobes and corners fit only where the width and the place are nearly right.
-        step = 0.5 if isinstance(component, Pulse) and component.is_intricate else 1.0
-        ladder = 0.5 ** np.arange(1, math.log2(finest) + 2, step)
-        if isinstance(component, Pulse) and component.rings:
-            ladder = ladder[ladder * finest >= 1]
+        count = len(rungs.widths)
+        points = points.repeat(count, axis=0)
         # Equal widths leave a spot's tilt without a slope, and make a rise cancel its fall.
-        is_tilted = any(knob.kind == "tilt" for knob in knobs)
-        oval = 1.25 if is_tilted or len({x.axis for x in widths}) < len(widths) else 1.0
-        rungs = [
-            _placed(
-                records,
-                places,
-                _widened(records, widths, points, x, oval),
-                x * step / 2,
-                residuals,
-                most,
-            )
-            for x in ladder
-        ]
-        points, shares = np.concatenate(rungs), ladder.repeat([len(rung) for rung in rungs])
-    lower, upper = records.problem.lower[0], records.problem.upper[0]
-    return inside(points, lower, upper), np.broadcast_to(shares, len(points))
+        is_tilted = any(knob.kind == "tilt" for knob in self.all)
+        oval = 1.25 if is_tilted or len({x.axis for x in self.widths}) < len(self.widths) else 1.0
+        for k, knob in enumerate(self.widths):
+            widths = rungs.widths[np.arange(len(points)) % count]
+            slopes = oval**k / records.sampling(knob.axis).span / widths
+            if knob.kind == "slope":
+                points, slopes = np.concatenate([points, points]), np.concatenate([slopes, -slopes])
+            points = turned(model, knob, points, slopes**knob.degree)
+        own = np.arange(len(points)) % count
+        rungs = Rungs(rungs.widths[own], rungs.places[:, own])
+        for knob, places in zip(self.places, rungs.places, strict=True):
+            sampling = records.sampling(knob.axis)
+            points = turned(model, knob, points, sampling.first + places * sampling.span)
+        return inside(points, records.problem.lower[0], records.problem.upper[0]), rungs
 
 
 def _targets(records: Records, knob: Knob, component: Component) -> Floats:
@@ -101,49 +146,6 @@ def _targets(records: Records, knob: Knob, component: Component) -> Floats:
     span = curve if curve > 1e-12 * sampling.span else sampling.span
     reach = min(records.size, round(sampling.span / sampling.spacing))
     return np.arange(-reach, reach + 1) * (math.pi / span)
-
-
-def _widened(
-    records: Records, widths: list[Knob], points: Floats, share: float, oval: float
-) -> Floats:
-    """The variants whose width is this share of the span."""
-    for k, knob in enumerate(widths):
-        slope = np.full(len(points), oval**k / (share * records.sampling(knob.axis).span))
-        targets = [slope**2] if knob.kind == "sharpness" else [slope, -slope]
-        points = np.concatenate([turned(records.model, knob, points, each) for each in targets])
-    return points
-
-
-def _placed(
-    records: Records, places: list[Knob], points: Floats, step: float, residuals: np.ndarray,
-    most: int,
-) -> Floats:  # fmt: skip
-    """The variants at places this share of the span apart, wherever there are rows."""
-    if not places:
-        return points
-    samplings = [records.sampling(knob.axis) for knob in places]
-    where = np.array(
-        [
-            (records.covariate(k.axis) - x.first) / x.span
-            for k, x in zip(places, samplings, strict=True)
-        ]
-    )
-    if len(places) == 1 and step < (gap := samplings[0].spacing / samplings[0].span):
-        # A narrow pulse may lie between two rows.
-        where = np.hstack([where, np.minimum(where + gap / 2, 1)])
-        residuals = np.hstack([residuals, (residuals + np.roll(residuals, -1, axis=1)) / 2])
-    shape = (round(1 / step) + 2,) * len(places)
-    cells = np.ravel_multi_index(tuple((where / step).round().astype(int)), shape)
-    chosen, members, counts = np.unique(cells, return_inverse=True, return_counts=True)
-    if len(chosen) > most:
-        sums = np.array([np.bincount(members, each.real) for each in residuals])
-        best = np.argsort(-abs(sums) / np.sqrt(counts), axis=1)[:, :most]
-        chosen = chosen[np.unique(best)]
-    count, points = len(points), points.repeat(len(chosen), axis=0)
-    for knob, x, steps in zip(places, samplings, np.unravel_index(chosen, shape), strict=True):
-        targets = np.tile(x.first + steps * step * x.span, count)
-        points = turned(records.model, knob, points, targets)
-    return points
 
 
 def inside(theta: Floats, lower: Floats, upper: Floats) -> Floats:

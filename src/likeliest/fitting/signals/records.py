@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -55,6 +56,7 @@ class Records:
         #: Whether it is one sample, too long for anything to be remembered after the fit.
         self.is_long = self.size > _GROUP_ROWS
         self._memory = memory_of(problem) if memory is None else memory
+        self._given: dict[Expr, Floats] = {}
 
     def remember(self, key: Hashable, make: Callable[[], Kept]) -> Kept:
         """For what depends on the covariates and the bounds alone. It outlasts the fit."""
@@ -65,6 +67,12 @@ class Records:
     def keep_for_now(self) -> None:
         """What is remembered from here on is too large to outlast the fit."""
         self._memory = dict(self._memory)
+
+    def with_rows(self, columns: dict[Expr, Floats]) -> Records:
+        """On which to evaluate formulas of these columns alone."""
+        other = copy(self)
+        other._given, other.size, other._memory = columns, len(next(iter(columns.values()))), {}
+        return other
 
     def covariate(self, formula: Expr) -> Floats:
         return self.remember(formula, lambda: self.evaluate(formula)[0].copy())
@@ -105,6 +113,8 @@ class Records:
         return theta[:, position + self.codes(leaf)] if leaf.per_row else theta[:, position, None]
 
     def _column(self, leaf: Expr) -> Floats:
+        if self._given:
+            return self._given[leaf][None]
         values = _values(self.problem, leaf)
         if self.problem.count == 1 or leaf in _covariates(self.model):
             return values[None, self._first : self._last]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class Residuals:
     basis: list[np.ndarray]
     #: Whether `root` and `basis` depend on the covariates alone.
     is_steady: bool
+
+    @cached_property
+    def squares(self) -> Floats:
+        return np.vecdot(self.values, self.values).real
 
     def select(self, samples: slice) -> Residuals:
         own = [each if len(each) == 1 else each[samples] for each in self.basis]

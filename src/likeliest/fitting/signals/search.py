@@ -14,7 +14,7 @@ from .anatomy.components import Component, Knob, Pulse, Tone
 from .anatomy.formulas import function
 from .knobs import inside, turned
 from .plan import Plan, plan_of
-from .pulses.nearby import nearby_starts, sharpened
+from .pulses.nearby import by_sample, refined_starts, nearby_starts, sharpened
 from .pulses.starts import pulse_starts
 from .records import Records
 from .residuals import residuals
@@ -25,8 +25,6 @@ _MOST_ROUNDS = 8
 _STEPS = 400
 #: How many fits of each are paired when two components trade places.
 _TRADES = 2
-#: How many of the scan's fits of a ringing pulse are looked around.
-_RIVALS = 4
 #: A delay is tried at these many quarters of a period from the best one, and thirds of a row.
 _QUARTERS, _THIRDS = np.arange(-32, 33), np.arange(-6, 7)
 
@@ -71,8 +69,6 @@ class _Search:
             for delay in filterfalse(self._is_kept, tone.delays):
                 self._hop(climbs, tone, delay, theta)
         for pulse in self._intricate(components):
-            if pulse.rings:
-                self._look_around_rivals(climbs, pulse, theta)
             self._look_around_best(climbs, pulse, theta)
         return climbs
 
@@ -118,22 +114,10 @@ class _Search:
 
     def _look_around_best(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
         for _ in while_rising(climbs, _MOST_ROUNDS):
-            climbs.absorb(self._climb_around(pulse, self._best(climbs, theta)))
-
-    def _look_around_rivals(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
-        """Far lobes fit only at nearly the right width, so the scan may rank its fits wrongly."""
-        best = self._best(climbs, theta)
-        for rivals in self._starts(pulse, self._others(pulse), best).swapaxes(0, 1)[:_RIVALS]:
-            if np.isfinite(rivals).any():
-                climbs.absorb(self._climb_around(pulse, np.where(np.isnan(rivals), best, rivals)))
-
-    def _climb_around(self, pulse: Pulse, centres: Floats) -> Climbs:
-        view = residuals(self.records, self._others(pulse), centres)[0]
-        starts = [
-            nearby_starts(self.records, pulse, view.select(slice(k, k + 1)), point)
-            for k, point in enumerate(centres)
-        ]
-        return self._climb(self._inside(np.array(starts)))
+            best = self._best(climbs, theta)
+            view = residuals(self.records, self._others(pulse), best)[0]
+            starts = by_sample(nearby_starts, self.records, pulse, view, best)
+            climbs.absorb(self._climb(self._inside(starts)))
 
     def _hop(self, climbs: Climbs, tone: Tone, delay: Knob, theta: Floats) -> None:
         """A delay has a maximum in every half period, and an abrupt one between any two rows."""
@@ -190,6 +174,8 @@ class _Search:
                 assert isinstance(component, Pulse)
                 is_alone = self.plan.is_lone_pulse
                 found.append(pulse_starts(records, component, view, theta, self.kept, is_alone))
+                if component.rings and self._intricate((component,)):
+                    found[-1] = by_sample(refined_starts, records, component, view, found[-1])
                 if is_alone and len(found) > 1:  # both views often choose the same shape
                     first, second = (each[..., self.plan.held] for each in found)
                     is_repeat = (second[:, :, None] == first[:, None]).all(axis=3).any(axis=2)

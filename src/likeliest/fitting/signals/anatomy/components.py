@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
@@ -24,7 +25,7 @@ from ....model import Model
 from ....model.leaves import has_unknowns
 from ....special import atan2, cos, kink, sin, sinc
 from ....special.complex import Pair, times
-from .formulas import Function, constant, expand, inverse
+from .formulas import Function, constant, expand, inverse, probe
 
 TARGET = symbol(("target",))
 
@@ -78,6 +79,11 @@ class Pulse(Component):
     height: Expr
     shape: Expr
     size: Expr | None
+
+    @cached_property
+    def sign(self) -> float:
+        """That of its height, where its parameters are positive."""
+        return math.copysign(1, probe(self.height))
 
     @cached_property
     def is_intricate(self) -> bool:

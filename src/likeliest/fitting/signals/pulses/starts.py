@@ -1,93 +1,130 @@
-"""Where a peak or a step may be: least squares at every place and width."""
+"""Where a peak or a step may be: least squares on a ladder of widths, the broadest first."""
 
-from functools import lru_cache
+import math
+from collections.abc import Iterator
+from functools import partial
+from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
-from ....expression import Expr, column, total
-from ....kernel import Floats, Program, inputs_of
-from ....model import Model
-from ....solver import Rows
+from ....kernel import Floats
 from ..anatomy.components import Pulse
-from ..anatomy.formulas import function, probe
-from ..knobs import settings
+from ..knobs import Knobs, Rungs
 from ..records import Records
 from ..residuals import Residuals
+from .cells import Cells
+from .scores import BUDGET, luck, scores
 
-#: How many shapes times rows are computed at once, and at most for each width.
-_BLOCK, BUDGET = 1 << 17, 1 << 21
-_CANDIDATES = 6
-#: A lone pulse is not climbed from fits that explain less than this share of what the best does.
-LEAST_SHARE = 0.5
+#: No climb starts from a fit that explains less than this share of what the best does: for a lone
+#: pulse, and for one whose neighbours or background may still move.
+_LEAST_ALONE, _LEAST_AMONG_OTHERS = 0.5, 0.05
+#: The most starts; and the most of them that are narrower than a row, which noise has plenty of.
+_MOST, _MOST_NARROW = 8, 4
+#: How many of the best fits at their own width are compared with those at the next.
+_COMPARED = 64
+#: The first lattice has 2**6 cells, and each later one 2**3 times as many.
+_FIRST_OCTAVES, _FURTHER_OCTAVES = 6, 3
+#: A pulse too narrow for a lattice leaves more than this share of its gain within one cell.
+_HIDDEN_SHARE = 1 / 16
+
+
+class _Fits(NamedTuple):
+    """The last axis of each runs over the shapes that were tried."""
+
+    #: By parameter.
+    points: Floats
+    widths: Floats
+    #: By axis.
+    places: Floats
+    #: By sample: the best height, and what it takes from the sum of squares.
+    heights: Floats
+    gains: Floats
 
 
 def pulse_starts(
     records: Records, pulse: Pulse, view: Residuals, theta: Floats, kept: np.ndarray, is_alone: bool
 ) -> Floats:
-    """By sample, rank and parameter: the best fits at places apart from each other."""
-    model, most = records.model, max(8, BUDGET // records.size)
-    points, shares = settings(records, pulse, theta[0], kept, view.values, most)
-    heights, gains = scores(records, pulse, view, points)
-    spans = np.array([records.sampling(knob.axis).span for knob in pulse.places])
-    where = function(model, tuple(knob.quantity for knob in pulse.places))(points) / spans
-    moved = [model.positions[x.leaf] for x in pulse.knobs if not kept[model.positions[x.leaf]]]
-    starts, everyone = np.empty((len(theta), _CANDIDATES, theta.shape[1])), np.arange(len(theta))
-    share = LEAST_SHARE if is_alone else 0
-    least = np.maximum(share * gains.max(axis=1), 0)
-    for rank in range(_CANDIDATES):
-        # Of two fits that are equal but for rounding, the first is taken.
-        best = (gains >= (1 - 1e-9) * gains.max(axis=1, keepdims=True)).argmax(axis=1)
-        starts[:, rank] = theta
-        starts[:, rank, moved] = points[best][:, moved]
-        starts[:, rank] = pulse.sized(starts[:, rank], heights[everyone, best])
-        starts[gains[everyone, best] < least, rank] = np.nan
-        taken, members = np.unique(best, return_inverse=True)
-        is_near = abs(where - where[taken, None]).max(axis=2) <= 1.01 * shares[taken, None]
-        gains[(is_near & (abs(np.log2(shares / shares[taken, None])) < 1.5))[members]] = -1
+    """By sample, rank and parameter: the best fits that beat their neighbours, or else NaN."""
+    knobs, share = Knobs(records, pulse, kept), _LEAST_ALONE if is_alone else _LEAST_AMONG_OTHERS
+    fits, *finer = _broad_to_narrow(knobs, pulse, view, theta[0], share)
+    if finer:
+        fits = _Fits(*map(np.hstack, zip(fits, *finer, strict=True)))
+    best, is_taken = _tops(fits, knobs, view, share)
+    starts = theta.repeat(best.shape[1], axis=0)
+    starts[:, knobs.positions] = fits.points[knobs.positions].T[best.ravel()]
+    heights = fits.heights[np.arange(len(theta))[:, None], best]
+    starts = pulse.sized(starts, heights.ravel()).reshape(*best.shape, -1)
+    starts[~is_taken] = np.nan
     return starts
 
 
-def scores(
-    records: Records, pulse: Pulse, view: Residuals, points: Floats
-) -> tuple[Floats, Floats]:
-    """For each sample and shape: the best height, and what it takes from the sum of squares.
+def _broad_to_narrow(
+    knobs: Knobs, pulse: Pulse, view: Residuals, theta: Floats, share: float
+) -> Iterator[_Fits]:
+    """A few widths at a time, on cells of rows. Narrower ones are tried where they may matter."""
+    records, ladder = knobs.records, knobs.ladder
+    best = np.zeros((len(view.values), 1))
 
-    A height of a sign that the pulse cannot have gains hardly anything.
-    """
-    is_plain = not (records.signal.is_complex or records.model.factors)
-    products = _summed if is_plain and len(view.values) == 1 else _multiplied
-    whole, overlap, *along = products(records, pulse, view, points)
-    energy = whole - sum(abs(each) ** 2 for each in along)
-    heights = np.where(energy > 1e-9 * whole, overlap / energy, np.nan)
-    heights, gains = heights.real, (heights.conj() * overlap).real
-    if pulse.size is None or records.problem.lower[0, records.model.positions[pulse.size]] >= 0:
-        gains = np.where(heights * probe(pulse.height) > 0, gains, 1e-9 * gains)
-    return heights, np.nan_to_num(gains, nan=-1, posinf=-1)
+    def fits_on(rows: Records, view: Residuals, rungs: Rungs) -> _Fits:
+        points, rungs = knobs.settings(theta, rungs)
+        return _Fits(points.T, *rungs, *scores(rows, pulse, view, points))
+
+    def rungs_at(widths: Floats, where: Floats, values: np.ndarray, size: int) -> Rungs:
+        wanted = slice(None) if is_wanted is None else is_wanted(where)
+        return knobs.rungs(widths, where[:, wanted], values[:, wanted], max(8, BUDGET // size))
+
+    is_wanted = None
+    for octaves in count(_FIRST_OCTAVES, _FURTHER_OCTAVES):
+        side = max(16, 1 << math.ceil(octaves / max(len(knobs.places), 1)))
+        is_broad = ladder * knobs.stride * side >= 1
+        if not knobs.places or side >= knobs.finest or is_broad.all():
+            break
+        if not is_broad.any():
+            continue
+        widths, ladder = ladder[is_broad], ladder[~is_broad]
+        make, key = partial(Cells, knobs, pulse, view.root, side), (pulse, side, *knobs.positions)
+        cells = records.remember((Cells, key), make) if view.is_steady else make()
+        merged = cells.merged(view.values)
+        rows, coarse = cells.standing_for(records, view, merged)
+        if is_wanted is None:
+            everywhere = partial(knobs.rungs, widths, cells.where, merged, BUDGET)
+            rungs = records.remember((Rungs, key), everywhere)
+        else:
+            rungs = rungs_at(widths, cells.where, merged, rows.size)
+        yield (fits := fits_on(rows, coarse, rungs))
+        best = np.maximum(best, fits.gains.max(axis=1, keepdims=True))
+        bar = best - luck(view, best)
+        is_close = (fits.gains >= bar).any(axis=0) & (fits.widths == widths[-1])
+        is_hiding = (cells.hidden(view.values, merged) >= 2 * share * _HIDDEN_SHARE * bar).any(axis=0)
+        if not (is_close.any() or is_hiding.any()):
+            return
+        marks = np.hstack([fits.places[:, is_close], cells.where[:, is_hiding]])
+        is_wanted = partial(cells.are_beside, marks=marks)
+    yield fits_on(records, view, rungs_at(ladder, knobs.shares(records), view.values, records.size))
 
 
-def _multiplied(records: Records, pulse: Pulse, view: Residuals, points: Floats) -> list[Floats]:
-    """Each shape's product with itself, the residuals and the basis, by sample."""
-    blocks = []
-    for part in np.array_split(points, min(len(points), 1 + len(points) * records.size // _BLOCK)):
-        shapes = np.broadcast_to(records.evaluate(pulse.shape, part), (len(part), records.size))
-        shapes = shapes if view.root is None else shapes * view.root
-        others = (each @ shapes.conj().T for each in (view.values, *view.basis))
-        blocks.append([np.vecdot(shapes, shapes).real[None], *others])
-    return [np.hstack(each) for each in zip(*blocks, strict=True)]
-
-
-def _summed(records: Records, pulse: Pulse, view: Residuals, points: Floats) -> list[Floats]:
-    """The same for one sample, in a kernel that never writes the shapes down."""
-    program, leaves = _products(records.model, pulse.shape, 1 + len(view.basis))
-    root = np.ones(records.size) if view.root is None else view.root
-    columns = [*map(records.evaluate, leaves), root, view.values, *view.basis]
-    spans = np.tile([0, records.size], (len(points), 1))
-    rows = Rows([np.ascontiguousarray(np.ravel(each), float) for each in columns], spans)
-    return list(rows.run(program, points).T[:, None])
-
-
-@lru_cache(maxsize=64)
-def _products(model: Model, shape: Expr, count: int) -> tuple[Program, list[Expr]]:
-    leaves, (root, *others) = inputs_of([shape])[1], (column(("by", k)) for k in range(1 + count))
-    sums = [total(shape * root * each) for each in (shape * root, *others)]
-    return Program(sums, list(model.positions), [*leaves, root, *others]), leaves
+def _tops(fits: _Fits, knobs: Knobs, view: Residuals, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """By sample and rank: the fits that no neighbour beats, and which ranks a sample has."""
+    widths, places, gains = fits.widths, fits.places, fits.gains
+    highest, samples = gains.max(axis=1, keepdims=True), np.arange(len(gains))[:, None]
+    # Of two fits that are equal but for rounding, the first is taken.
+    gains = (gains / np.where(highest > 0, highest, np.inf)).round(9)
+    is_top = gains >= share * (highest > 0)
+    is_next = abs(places[:, 1:] - places[:, :-1]).max(axis=0, initial=0) <= widths[1:]
+    is_next &= widths[1:] == widths[:-1]
+    is_top[:, 1:] &= ~is_next | (gains[:, 1:] > gains[:, :-1])
+    is_top[:, :-1] &= ~is_next | (gains[:, :-1] >= gains[:, 1:])
+    most = min(_COMPARED, max(1, is_top.sum(axis=1).max()))
+    best = np.where(is_top, -gains, 1).argsort(axis=1, kind="stable")[:, :most]
+    is_top, widths, places = is_top[samples, best], widths[best], places[:, best]
+    wider = np.maximum(widths[:, :, None], widths[:, None])
+    is_near = abs(places[..., None] - places[:, :, None]).max(axis=0, initial=0) <= 0.51 * wider
+    # In noise, each of two adjacent widths may have a maximum of its own.
+    is_close = (fits.gains[samples, best] > highest - luck(view, highest) / 4) & bool(knobs.widths)
+    is_near &= wider**2 < np.where(is_close, 1.1, 2.5)[..., None] * widths[:, :, None] * widths[:, None]
+    is_top &= is_near.argmax(axis=2) == np.arange(most)
+    is_narrow = widths * knobs.finest < 1
+    is_top &= ~is_narrow | ((is_top & is_narrow).cumsum(axis=1) <= _MOST_NARROW)
+    ranks = (~is_top).argsort(axis=1, kind="stable")[:, : np.clip(is_top.sum(axis=1).max(), 1, _MOST)]
+    return best[samples, ranks], is_top[samples, ranks]

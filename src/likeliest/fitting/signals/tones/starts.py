@@ -12,7 +12,7 @@ from ....expression import Expr
 from ....kernel import Floats
 from ..anatomy.components import Line, Tone
 from ..anatomy.formulas import function
-from ..knobs import settings
+from ..knobs import Knobs
 from ..records import Records
 from ..residuals import Residuals, noise_of
 from .fourier import Grid, fast_length
@@ -116,14 +116,15 @@ def tone_starts(
     if not tone.knobs:
         peaks = _peaks(records, tone, grid, view, theta, share)
     else:
-        found, turned = [], [positions[x.leaf] for x in tone.knobs if not kept[positions[x.leaf]]]
-        for point in settings(records, tone, theta[0], kept, abs(view.values), 32)[0]:
+        found, knobs = [], Knobs(records, tone, kept)
+        rungs = knobs.rungs(knobs.ladder, knobs.shares(records), abs(view.values), 32)
+        for point in knobs.settings(theta[0], rungs)[0]:
             variant = theta.copy()
-            variant[:, turned] = point[turned]
+            variant[:, knobs.positions] = point[knobs.positions]
             found.append(_peaks(records, tone, grid, view, variant, 0.6))
         peaks, most = _joined(found), 2 * most
     if is_exact and (scale := noise_of(records.signal).scale) is not None and view.root is None:
-        squares = np.vecdot(view.values, view.values).real.take(peaks.samples)
+        squares = view.squares.take(peaks.samples)
         peaks.starts[:, scale] = noise_level(squares, peaks.heights, records.size)
     starts = _ranked(peaks, len(theta), most if tone.is_free else 3 * most)
     return starts if is_exact else _variants(records, tone, grid, starts)
