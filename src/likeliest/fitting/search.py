@@ -153,9 +153,7 @@ def _judge(problem: Problem, climbs: Climbs) -> tuple[Solutions, list[int]]:
     if problem.likelihood.is_curved:
         from . import signals
 
-        if limit := signals.edge(problem, climbs):
-            wins = limit.loglik > solutions.loglik + margin(limit.loglik)
-            solutions.put(wins, limit, wins)
+        signals.judge_strays(solutions, climbs)
     if problem.model.distribution.unbounded:
         unsettled = solutions.loglik == -np.inf
     else:

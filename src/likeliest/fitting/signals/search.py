@@ -14,7 +14,7 @@ from .anatomy.components import Component, Knob, Pulse, Tone
 from .anatomy.formulas import function
 from .knobs import inside, turned
 from .plan import Plan, plan_of
-from .pulses.nearby import by_sample, refined_starts, nearby_starts, sharpened
+from .pulses.nearby import by_sample, nearby_starts, refined_starts, sharpened
 from .pulses.starts import pulse_starts
 from .records import Records
 from .residuals import residuals
@@ -60,8 +60,8 @@ class _Search:
         if self.plan.is_exact:
             return self._climb(self._starts(components[0], (), theta))
         climbs = self._climb(self._one_by_one(components, theta))
-        if len(components) > 1:
-            climbs.absorb(self._climb(self._one_by_one(components[::-1], theta)))
+        if not all(map(self._are_alike, components, components[1:])):
+            self._climb_on(climbs, self._one_by_one(components[::-1], theta))
         if not (self.plan.is_lone_pulse and climbs.found.all()):
             self._scatter(climbs)
             self._in_turn(climbs, theta)
@@ -71,6 +71,16 @@ class _Search:
         for pulse in self._intricate(components):
             self._look_around_best(climbs, pulse, theta)
         return climbs
+
+    def _are_alike(self, first: Component, second: Component) -> bool:
+        """Whether placing either of them first comes to the same."""
+        given = np.array([self.problem.lower[0], self.problem.upper[0]])
+        is_started = self.kept[[*first.positions, *second.positions]].any()
+        return (
+            first.form is second.form
+            and not is_started
+            and (np.array_equal(given[:, first.positions], given[:, second.positions]))
+        )
 
     def _is_kept(self, knob: Knob) -> bool:
         return bool(self.kept[self.problem.model.positions[knob.leaf]])
@@ -89,7 +99,7 @@ class _Search:
         for _ in while_rising(climbs, _MOST_ROUNDS if is_coupled else 1):
             for each in components:
                 starts = self._starts(each, self._others(each), self._best(climbs, theta))
-                climbs.absorb(self._climb(starts))
+                self._climb_on(climbs, starts)
             for first, second in combinations(components, 2):
                 if type(first) is type(second) and first.form is not second.form:
                     traded = self._climb(self._traded(first, second, self._best(climbs, theta)))
@@ -117,7 +127,7 @@ class _Search:
             best = self._best(climbs, theta)
             view = residuals(self.records, self._others(pulse), best)[0]
             starts = by_sample(nearby_starts, self.records, pulse, view, best)
-            climbs.absorb(self._climb(self._inside(starts)))
+            self._climb_on(climbs, self._inside(starts))
 
     def _hop(self, climbs: Climbs, tone: Tone, delay: Knob, theta: Floats) -> None:
         """A delay has a maximum in every half period, and an abrupt one between any two rows."""
@@ -129,7 +139,7 @@ class _Search:
                 [place + _QUARTERS * np.pi / 2 / rate, place + _THIRDS * spacing / 3]
             )
             starts = turned(model, delay, best.repeat(places.shape[1], axis=0), places.ravel())
-            climbs.absorb(self._climb(self._inside(starts.reshape(*places.shape, -1))))
+            self._climb_on(climbs, self._inside(starts.reshape(*places.shape, -1)))
 
     def _one_by_one(self, components: tuple[Component, ...], theta: Floats) -> Floats:
         """Place each component in what those before it leave. The first tries a few places."""
@@ -188,10 +198,14 @@ class _Search:
             return starts
         return inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
 
-    def _climb(self, starts: Floats) -> Climbs:
+    def _climb_on(self, climbs: Climbs, starts: Floats) -> None:
+        climbs.absorb(self._climb(starts, climbs))
+
+    def _climb(self, starts: Floats, earlier: Climbs | None = None) -> Climbs:
         is_placed = self.plan.is_exact and self.signal.background is ZERO
         if not self.plan.corners:
-            return ascend(self.problem, starts, None if is_placed else self.plan.held, _STEPS)
+            held = None if is_placed else self.plan.held
+            return ascend(self.problem, starts, held, _STEPS, earlier=earlier)
         return self._climb_to_corners(starts)
 
     def _climb_to_corners(self, starts: Floats) -> Climbs:
@@ -215,4 +229,6 @@ class _Search:
             draws = scattered_starts(self.problem, drawn, round_number)
             best = self._best(climbs, self.problem.starts[:, 0])
             starts = np.where(drawn, draws, best[:, None])
-            climbs.absorb(ascend(self.problem, starts, self.plan.held | drawn, _STEPS))
+            climbs.absorb(
+                ascend(self.problem, starts, self.plan.held | drawn, _STEPS, earlier=climbs)
+            )

@@ -5,11 +5,12 @@ from functools import lru_cache
 import numpy as np
 
 from ...expression import ZERO, Expr
+from ...kernel import Floats
 from ...likelihood.kinks import corners
 from ...model import Model
 from ...model.leaves import is_unknown
 from ...special.inverses import solved_for
-from ..climbs import Climbs
+from ..climbs import Climbs, on_diagonal
 from ..ladder import softened
 from ..problem import Problem
 from ..scores import row_loglik
@@ -17,6 +18,8 @@ from ..smoothing import ascend
 
 #: How many values to try across the whole range, and as many again next to the best so far.
 _PLACES = 60
+#: A scan has covered the range, and leaves the values within so many errors, or else the nearest.
+_REACH, _FEWEST = 3, 12
 
 
 @lru_cache(maxsize=256)
@@ -35,28 +38,35 @@ def try_hinges(problem: Problem, climbs: Climbs) -> None:
     """Hold each corner that has no start at values of the data and between them, then let go."""
     if not (problem.model.covariates and problem.has_all_rows):
         return
-    sharp = softened(problem, 1e-3)
+    from .. import signals
+
+    sharp, is_free = softened(problem, 1e-3), problem.lower < problem.upper
+    is_scanned = signals.covered(problem.model, is_free[0].tobytes())
     for position, place in _hinges(problem.model).items():
         held, column = np.arange(climbs.width) == position, problem.values.column(place)
-        is_free = (
-            problem.request.is_unknown[position] & (problem.lower < problem.upper)[:, position]
-        )
-        for sample in np.flatnonzero(is_free & climbs.found).tolist():
-            best, values = (
-                climbs.theta[sample],
-                np.unique(column[slice(*problem.rows.spans[sample])]),
-            )
-            values = np.concatenate([values, (values[1:] + values[:-1]) / 2])
-            values = np.sort(
-                values[
-                    (values > problem.lower[sample, position])
-                    & (values < problem.upper[sample, position])
-                ]
-            )
-            near = values[np.argsort(abs(values - best[position]))[:_PLACES]]
-            if len(places := np.union1d(values[:: 1 + len(values) // _PLACES], near)):
+        is_sought = problem.request.is_unknown[position] & is_free[:, position]
+        for sample in np.flatnonzero(is_sought & climbs.found).tolist():
+            best, alone = climbs.theta[sample], sharp.select([sample])
+            values = _values_and_gaps(column[slice(*problem.rows.spans[sample])])
+            values = values[
+                (values > alone.lower[0, position]) & (values < alone.upper[0, position])
+            ]
+            distances = abs(values - best[position])
+            nearest = np.argsort(distances)[:_PLACES]
+            if is_scanned[position]:
+                error = climbs.covariance[sample, on_diagonal(position)] ** 0.5
+                nearest = nearest[: max(_FEWEST, np.count_nonzero(distances < _REACH * error))]
+            across = values[:0] if is_scanned[position] else values[:: 1 + len(values) // _PLACES]
+            if len(places := np.union1d(across, values[nearest])):
                 starts = np.where(held, places[:, None], best)
-                each = softened(sharp.select([sample] * len(places)), 1e-3).holding(held, starts)
+                each = softened(alone.select([0] * len(places)), 1e-3).holding(held, starts)
                 tried = each.climb(starts, rough=True)
-                for start in tried.theta[np.argsort(-tried.loglik)[:3]]:
-                    climbs.absorb(ascend(sharp.select([sample]), start), [sample])
+                starts = tried.theta[np.argsort(-tried.loglik)[:3]]
+                ends = ascend(alone.select([0] * len(starts)), starts)
+                for k in range(len(starts)):
+                    climbs.absorb(ends.select([k]), [sample])
+
+
+def _values_and_gaps(column: Floats) -> Floats:
+    values = np.unique(column)
+    return np.sort(np.concatenate([values, (values[1:] + values[:-1]) / 2]))

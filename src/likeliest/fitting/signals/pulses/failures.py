@@ -1,6 +1,6 @@
 """What the diagnosis of a failed fit needs to know of its pulses."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,32 +15,49 @@ from ..knobs import inside, turned
 from ..records import Records
 
 
-def _pulses(problem: Problem) -> Iterator[tuple[Records, Pulse]]:
-    if problem.has_all_rows and (signal := signal_in(problem)):
-        records = Records(problem, signal)
-        yield from ((records, pulse) for pulse in signal.pulses)
+def _records(problem: Problem) -> Records | None:
+    signal = signal_in(problem) if problem.has_all_rows else None
+    return signal and Records(problem, signal)
 
 
-@np.errstate(all="ignore")
-def collapse(problem: Problem, theta: Floats) -> FitError | None:
+def _pulses(problem: Problem) -> list[tuple[Records, Pulse]]:
+    records = _records(problem)
+    return [(records, pulse) for pulse in records.signal.pulses] if records else []
+
+
+class Collapse(NamedTuple):
+    pulse: Pulse
+    description: str
+
+
+def collapsed(records: Records, theta: Floats) -> Collapse | None:
     """A pulse within the record that has become too narrow for its rows to show its shape."""
-    for records, pulse in _pulses(problem):
-        if not pulse.widths:
-            continue
+    for pulse in (each for each in records.signal.pulses if each.widths):
         place, (centre, width) = pulse.places[0], pulse.extent(theta[None])[0]
         sampling = records.sampling(place.axis)
         slopes = abs(records.evaluate(derivative(pulse.formula, place.leaf), theta[None])[0])
         touched = np.unique(records.covariate(place.axis)[slopes > 1e-4 * slopes.max()])
         is_narrow = width < sampling.spacing / 2 or len(touched) <= 2
         if is_narrow and abs(centre - sampling.middle) < sampling.span / 2 + sampling.spacing:
-            names = listing(knob.leaf.value for knob in pulse.widths)
-            return FitError(
-                f"The likelihood has no maximum: it is highest where the peak or step at "
-                f"`{place.leaf.value}` = {theta[problem.model.positions[place.leaf]]:.6g} "
-                f"collapses to a width that the rows, {sampling.spacing:.3g} apart, cannot show. "
-                f"Bound or fix {names}, or give a `start` for `{place.leaf.value}`."
+            return Collapse(
+                pulse,
+                f"the peak or step at `{place.leaf.value}` = "
+                f"{theta[records.model.positions[place.leaf]]:.6g} collapses to a width that the "
+                f"rows, {sampling.spacing:.3g} apart, cannot show",
             )
     return None
+
+
+@np.errstate(all="ignore")
+def collapse(problem: Problem, theta: Floats) -> FitError | None:
+    records = _records(problem)
+    if not (found := records and collapsed(records, theta)):
+        return None
+    names = listing(knob.leaf.value for knob in found.pulse.widths)
+    return FitError(
+        f"The likelihood has no maximum: it is highest where {found.description}. "
+        f"Bound or fix {names}, or give a `start` for `{found.pulse.places[0].leaf.value}`."
+    )
 
 
 @np.errstate(all="ignore")
@@ -60,7 +77,7 @@ def within_record(problem: Problem, theta: Floats) -> np.ndarray:
 @np.errstate(all="ignore")
 def spread_out(problem: Problem, points: Floats) -> Floats:
     """With the pulses apart and wide. At their default starts they may touch hardly any row."""
-    pulses, model = list(_pulses(problem)), problem.model
+    pulses, model = _pulses(problem), problem.model
     for k, (records, pulse) in enumerate(pulses):
         shares = (k + np.linspace(0.37, 0.61, len(points))) / len(pulses)
         for j, knob in enumerate(pulse.widths):

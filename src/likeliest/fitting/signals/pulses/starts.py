@@ -18,7 +18,7 @@ from .scores import BUDGET, luck, scores
 
 #: No climb starts from a fit that explains less than this share of what the best does: for a lone
 #: pulse, and for one whose neighbours or background may still move.
-_LEAST_ALONE, _LEAST_AMONG_OTHERS = 0.5, 0.05
+_LEAST_ALONE, _LEAST_AMONG_OTHERS = 0.5, 0.2
 #: The most starts; and the most of them that are narrower than a row, which noise has plenty of.
 _MOST, _MOST_NARROW = 8, 4
 #: How many of the best fits at their own width are compared with those at the next.
@@ -96,7 +96,9 @@ def _broad_to_narrow(
         best = np.maximum(best, fits.gains.max(axis=1, keepdims=True))
         bar = best - luck(view, best)
         is_close = (fits.gains >= bar).any(axis=0) & (fits.widths == widths[-1])
-        is_hiding = (cells.hidden(view.values, merged) >= 2 * share * _HIDDEN_SHARE * bar).any(axis=0)
+        is_hiding = (cells.hidden(view.values, merged) >= 2 * share * _HIDDEN_SHARE * bar).any(
+            axis=0
+        )
         if not (is_close.any() or is_hiding.any()):
             return
         marks = np.hstack([fits.places[:, is_close], cells.where[:, is_hiding]])
@@ -104,7 +106,9 @@ def _broad_to_narrow(
     yield fits_on(records, view, rungs_at(ladder, knobs.shares(records), view.values, records.size))
 
 
-def _tops(fits: _Fits, knobs: Knobs, view: Residuals, share: float) -> tuple[np.ndarray, np.ndarray]:
+def _tops(
+    fits: _Fits, knobs: Knobs, view: Residuals, share: float
+) -> tuple[np.ndarray, np.ndarray]:
     """By sample and rank: the fits that no neighbour beats, and which ranks a sample has."""
     widths, places, gains = fits.widths, fits.places, fits.gains
     highest, samples = gains.max(axis=1, keepdims=True), np.arange(len(gains))[:, None]
@@ -122,9 +126,13 @@ def _tops(fits: _Fits, knobs: Knobs, view: Residuals, share: float) -> tuple[np.
     is_near = abs(places[..., None] - places[:, :, None]).max(axis=0, initial=0) <= 0.51 * wider
     # In noise, each of two adjacent widths may have a maximum of its own.
     is_close = (fits.gains[samples, best] > highest - luck(view, highest) / 4) & bool(knobs.widths)
-    is_near &= wider**2 < np.where(is_close, 1.1, 2.5)[..., None] * widths[:, :, None] * widths[:, None]
+    is_near &= (
+        wider**2 < np.where(is_close, 1.1, 2.5)[..., None] * widths[:, :, None] * widths[:, None]
+    )
     is_top &= is_near.argmax(axis=2) == np.arange(most)
     is_narrow = widths * knobs.finest < 1
     is_top &= ~is_narrow | ((is_top & is_narrow).cumsum(axis=1) <= _MOST_NARROW)
-    ranks = (~is_top).argsort(axis=1, kind="stable")[:, : np.clip(is_top.sum(axis=1).max(), 1, _MOST)]
+    ranks = (~is_top).argsort(axis=1, kind="stable")[
+        :, : np.clip(is_top.sum(axis=1).max(), 1, _MOST)
+    ]
     return best[samples, ranks], is_top[samples, ranks]

@@ -19,24 +19,32 @@ def usual_box(records: Records, tone: Tone) -> tuple[Floats, Floats]:
     own = records.signal.flags([*tone.leaves])
     low, high = np.where(own, problem.lower[0], -np.inf), np.where(own, problem.upper[0], np.inf)
     is_delayed = any(x.phase is not None and not x.turn_rate for x in tone.lines)
-    if is_delayed or len(tone.rate.inputs) > 1 or problem.request.has_start[own].any():
+    if is_delayed or len(tone.rate.inputs) > 1:
         return high, low
-    ranges: dict[Expr, tuple[Any, Any]] = {}
+    starts, ranges = problem.request.values, list[tuple[Expr, Any, Any]]()
     for line in tone.lines:
-        if line.phase is not None and line.turn_rate:
-            half = np.pi / abs(line.turn_rate)
-            k = positions[line.phase]
-            middle = _middle_of_turn(0.0, half, low[k], high[k])
-            ranges[line.phase] = middle - half, middle + half
-            if line.size is not None:
-                ranges[line.size] = 0, np.inf
+        if line.phase is None or not line.turn_rate:
+            continue
+        half, k = np.pi / abs(line.turn_rate), positions[line.phase]
+        middle = _middle_of_turn(np.nan_to_num(starts[k]), half, low[k], high[k])
+        ranges.append((line.phase, middle - half, middle + half))
+        if line.size is None:
+            continue
+        if np.isnan(size := starts[positions[line.size]]) and not np.isnan(starts[k]):
+            ranges.append((line.phase, starts[k] - half / 2, starts[k] + half / 2))
+        else:
+            ranges.append((line.size, -np.inf, 0) if size < 0 else (line.size, 0, np.inf))
     if tone.frequency is not None:
-        nyquist = records.sampling(tone.time).nyquist
-        rates = np.array([-nyquist if records.signal.is_complex else 0, nyquist])
+        nyquist, k = records.sampling(tone.time).nyquist, positions[tone.frequency]
+        goal = np.nan_to_num(function(records.model, (tone.rate,))(starts[None])[0, 0])
+        if records.signal.is_complex:
+            rates = goal + np.array([-nyquist, nyquist])
+        else:
+            rates = (goal // nyquist + np.arange(2)) * nyquist
         gains = [1.0, 1.0, 0.0] * len(tone.lines)
-        ends = tone.placed(np.ones((2, len(own))), rates, 0.0, *gains)[:, positions[tone.frequency]]
-        ranges[tone.frequency] = ends.min(), ends.max()
-    for leaf, (bottom, top) in ranges.items():
+        ends = tone.placed(np.ones((2, len(own))), rates, 0.0, *gains)[:, k]
+        ranges.append((tone.frequency, ends.min(), ends.max()))
+    for leaf, bottom, top in ranges:
         k = positions[leaf]
         low[k], high[k] = max(low[k], bottom), min(high[k], top)
     return low, high
