@@ -41,12 +41,13 @@ class Plan:
         is_limited &= self.in_signal & signal.is_free
         self.is_exact = _is_one_plain_tone(signal) and not (self.unscanned | is_limited).any()
         # Nothing that a climb finds would change a second scan, and least squares ranks it well.
-        self.is_lone_pulse = (
+        noise = noise_of(signal)
+        self.is_lone = (
             len(signal.components) == 1
-            and not (signal.tones or self.unscanned.any())
-            and (noise_of(signal).is_gaussian or signal.model.distribution.single_peak)
-            and noise_of(signal).is_level
-            and not has_unknowns(noise_of(signal).precision)
+            and not self.unscanned.any()
+            and (noise.is_gaussian or (signal.model.distribution.single_peak and not signal.tones))
+            and noise.is_level
+            and not has_unknowns(noise.precision)
         )
         # The usual rounding of corners is as wide as the record, and would wipe such a pulse out.
         places = [knob.leaf for each in signal.components for knob in each.places]

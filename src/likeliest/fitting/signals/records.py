@@ -89,16 +89,18 @@ class Records:
         """A row for each sample or each row of `theta`, or one if they make no difference."""
         if formula.op is COLUMN and not is_factor(formula):
             return self._column(formula)
-        parts, leaves = _by_row(formula)
+        # One point's parameters stay numbers, which spares the kernel a column for each.
+        parts, leaves = _by_row(formula, theta is not None and len(theta) > 1)
+        inputs = {key: self._leaf(leaf, theta) for key, leaf in leaves.items()}
         values: Sequence[Floats] | Floats
-        if not leaves:
-            values = evaluate(parts, {})[:, None, None] + np.zeros(self.size)
-        elif formula.op is not COLUMN and all(part.op is COLUMN for part in parts):
-            values = [self._leaf(leaves[part], theta) for part in parts]
+        if all(part.op is COLUMN and inputs[part].shape[1] == self.size for part in parts):
+            values = [inputs[part] for part in parts]
         else:
-            inputs = {key: self._leaf(leaf, theta) for key, leaf in leaves.items()}
-            found = evaluate(parts, inputs)
-            values = np.broadcast_to(found, (*found.shape[:2], self.size))
+            values = evaluate(
+                parts, {x: inputs[x] if x.per_row else inputs[x].item() for x in inputs}
+            )
+            if values.shape[2:] != (self.size,):
+                values = values.reshape(len(parts), -1, 1) + np.zeros(self.size)
         return values[0] if len(parts) == 1 else _complex(*values)
 
     def codes(self, factor: Expr) -> np.ndarray:
@@ -176,11 +178,13 @@ def _covariates(model: Model) -> Sequence[Expr]:
 
 
 @lru_cache(maxsize=1024)
-def _by_row(formula: Expr) -> tuple[list[Expr], dict[Expr, Expr]]:
-    """Its real parts with every parameter as a column, and the leaf behind each column."""
+def _by_row(formula: Expr, has_many_points: bool) -> tuple[list[Expr], dict[Expr, Expr]]:
+    """Its real parts with the parameters that vary as columns, and the leaf behind each input."""
     parts = real_and_imaginary(formula) if IMAGINARY_UNIT in formula.inputs else [formula]
     leaves = {
-        column(("parameter", leaf.value)) if has_unknowns(leaf) else leaf: leaf
+        column(("parameter", leaf.value))
+        if has_unknowns(leaf) and (has_many_points or leaf.per_row)
+        else leaf: leaf
         for leaf in formula.inputs - {IMAGINARY_UNIT}
     }
     return substitute(parts, {leaf: key for key, leaf in leaves.items()}), leaves

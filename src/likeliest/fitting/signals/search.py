@@ -57,12 +57,15 @@ class _Search:
     def run(self) -> Climbs:
         problem, components = self.problem, self.signal.components
         theta = np.where(self.signal.is_free, problem.starts[:, 0], problem.lower)
-        if self.plan.is_exact:
-            return self._climb(self._starts(components[0], (), theta))
-        climbs = self._climb(self._one_by_one(components, theta))
+        if len(components) == 1:
+            climbs = self._climb(self._starts(components[0], (), theta))
+            if self.plan.is_exact:
+                return climbs
+        else:
+            climbs = self._climb(self._one_by_one(components, theta))
         if not all(map(self._are_alike, components, components[1:])):
             self._climb_on(climbs, self._one_by_one(components[::-1], theta))
-        if not (self.plan.is_lone_pulse and climbs.found.all()):
+        if not (self.plan.is_lone and climbs.found.all()):
             self._scatter(climbs)
             self._in_turn(climbs, theta)
         for tone in self.signal.tones:
@@ -145,10 +148,7 @@ class _Search:
         """Place each component in what those before it leave. The first tries a few places."""
         # Those that a start or a bound has already placed go first.
         components = tuple(sorted(components, key=self._freedom))
-        beams = self._starts(components[0], (), theta)
-        if len(components) == 1:
-            return beams
-        found = []
+        beams, found = self._starts(components[0], (), theta), []
         for beam in beams.transpose(1, 0, 2)[:3]:
             starts = beam[:, None]
             for k in range(1, len(components)):
@@ -182,7 +182,7 @@ class _Search:
                 )
             else:
                 assert isinstance(component, Pulse)
-                is_alone = self.plan.is_lone_pulse
+                is_alone = self.plan.is_lone
                 found.append(pulse_starts(records, component, view, theta, self.kept, is_alone))
                 if component.rings and self._intricate((component,)):
                     found[-1] = by_sample(refined_starts, records, component, view, found[-1])

@@ -123,6 +123,10 @@ def tone_starts(
             variant[:, knobs.positions] = point[knobs.positions]
             found.append(_peaks(records, tone, grid, view, variant, 0.6))
         peaks, most = _joined(found), 2 * most
+        highest = np.zeros(len(theta))
+        np.maximum.at(highest, peaks.samples, peaks.heights)
+        is_high = peaks.heights >= share * highest[peaks.samples]
+        peaks = _Peaks(*(each[is_high] for each in peaks))
     if is_exact and (scale := noise_of(records.signal).scale) is not None and view.root is None:
         squares = view.squares.take(peaks.samples)
         peaks.starts[:, scale] = noise_level(squares, peaks.heights, records.size)
