@@ -33,7 +33,9 @@ class Reducer:
         for each, term in terms.items():
             if each in products:
                 factor = code.spread(code.real(term))
-                sums[each], products[each] = self._multiply(each, sums[each], products[each], factor)
+                sums[each], products[each] = self._multiply(
+                    each, sums[each], products[each], factor
+                )
             else:
                 sums[each] = self._combine(each, sums[each], term)
         return [*sums.values(), *products.values()]

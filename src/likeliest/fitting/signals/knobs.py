@@ -100,7 +100,7 @@ class Knobs:
             sums = np.array([np.bincount(members, each.real) for each in residuals])
             best = np.argsort(-abs(sums) / np.sqrt(np.bincount(members)), axis=1)[:, :most]
             chosen = chosen[np.unique(best)]
-        return step * np.array(np.unravel_index(chosen, shape))
+        return np.multiply(step, np.unravel_index(chosen, shape))
 
     def settings(self, theta: Floats, rungs: Rungs) -> tuple[Floats, Rungs]:
         """Variants of one `theta`, at each rung for every value of the other knobs."""

@@ -100,7 +100,7 @@ class Records:
                 parts, {x: inputs[x] if x.per_row else inputs[x].item() for x in inputs}
             )
             if values.shape[2:] != (self.size,):
-                values = values.reshape(len(parts), -1, 1) + np.zeros(self.size)
+                values = values.reshape(len(parts), -1, 1).repeat(self.size, axis=2)
         return values[0] if len(parts) == 1 else _complex(*values)
 
     def codes(self, factor: Expr) -> np.ndarray:

@@ -117,9 +117,11 @@ def residuals(records: Records, others: tuple[Component, ...], theta: Floats) ->
         basis: list[np.ndarray] = []
         for leaf, slope in slopes.items():
             direction = _scaled(records.evaluate(slope, theta), root)
-            codes = records.codes(leaf) if leaf.per_row else np.zeros(1)
-            for code in np.unique(codes):
-                basis = extended(basis, direction * (codes == code))
+            if leaf.per_row:
+                for code in np.unique(codes := records.codes(leaf)):
+                    basis = extended(basis, direction * (codes == code))
+            else:
+                basis = extended(basis, direction)
         return root, basis
 
     root, basis = records.remember((Residuals, others), frame) if is_steady else frame()
@@ -154,6 +156,9 @@ def projected(values: np.ndarray, basis: list[np.ndarray]) -> np.ndarray:
 def extended(basis: list[np.ndarray], direction: np.ndarray) -> list[np.ndarray]:
     """With one more direction, which is 0 for samples in which it is nothing new."""
     rest = projected(projected(direction, basis), basis)
-    before, after = (np.linalg.norm(x, axis=-1, keepdims=True) for x in (direction, rest))
-    is_new = after > 1e-11 * before
-    return [*basis, np.where(is_new, rest / after, 0)] if is_new.any() else basis
+    before, after = (np.vecdot(x, x).real[..., None] for x in (direction, rest))
+    if not (is_new := after > 1e-22 * before).any():
+        return basis
+    rest = rest / np.sqrt(after)
+    rest[~is_new[..., 0]] = 0
+    return [*basis, rest]

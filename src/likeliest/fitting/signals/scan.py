@@ -1,6 +1,6 @@
 """Which problems are scanned, and the scan of all their samples."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .knobs import unsearchable
 from .levels import Levels, split_of
 from .records import grouped
 from .search import search
+from .strong import climb_strong_signal
 from .tones.limits import judge_near_limits
 from .tones.lone import climb_lone_tone
 
@@ -65,9 +66,12 @@ def scan(problem: Problem, ignore_starts: bool = False) -> Climbs:
 
     One that has a start keeps it, unless that leads to no maximum.
     """
-    problem, kept = problem.with_starts(), _kept(problem.request, ignore_starts)
-    if climbs := climb_lone_tone(problem):
+    climbs = climb_lone_tone(problem) or climb_strong_signal(
+        problem, partial(scan, ignore_starts=ignore_starts)
+    )
+    if climbs:
         return climbs
+    problem, kept = problem.with_starts(), _kept(problem.request, ignore_starts)
     climbs = _scan_all_rows(problem, kept)
     if problem.model.factors and (split := split_of(problem.model, free_in(problem))):
         for sample in range(problem.count):

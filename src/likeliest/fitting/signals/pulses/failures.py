@@ -17,7 +17,7 @@ from ..records import Records
 
 def _records(problem: Problem) -> Records | None:
     signal = signal_in(problem) if problem.has_all_rows else None
-    return signal and Records(problem, signal)
+    return Records(problem, signal) if signal else None
 
 
 def _pulses(problem: Problem) -> list[tuple[Records, Pulse]]:

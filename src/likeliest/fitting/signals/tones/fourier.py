@@ -26,20 +26,20 @@ class Sampling:
     @classmethod
     def of(cls, times: Floats) -> "Sampling":
         steps = np.diff(times)
-        is_rising = bool((steps > 0).all())
+        is_rising = bool(steps.min(initial=math.inf) > 0)
         distinct = times if is_rising else np.unique(times)
         first, span = float(distinct[0]), float(distinct[-1] - distinct[0])
         if not 0 < span < math.inf:
             return cls(first, 1.0, 1.0, False)
         steps = steps if is_rising else np.diff(distinct)
-        if steps.min() == steps.max():
+        blur = 1e-15 * (abs(first) + span)
+        if np.ptp(steps) <= blur:
             return cls(first, span, span / len(steps), True, is_rising)
         middle = (len(steps) - 1) // 2
         spacing = float(np.partition(steps, middle)[middle])
         whole = span / round(span / spacing)
         counts = (distinct - first) / whole
-        rounding = 1e-9 + 1e-15 * (abs(first) + span) / whole
-        is_even = bool(abs(counts - counts.round()).max() <= rounding)
+        is_even = bool(abs(counts - counts.round()).max() <= 1e-9 + blur / whole)
         is_regular = is_even and is_rising and round(span / spacing) == len(steps)
         return cls(first, span, whole if is_even else spacing, is_even, is_regular)
 

@@ -31,8 +31,8 @@ def climb_lone_tone(problem: Problem) -> Climbs | None:
     if problem.count > 1 or problem.rows.is_long:
         return None
     if _LoneTone not in (memory := memory_of(problem)):
-        memory[_LoneTone] = _prepared(problem)
-    return memory[_LoneTone] and memory[_LoneTone].climb(problem, memory)
+        memory[_LoneTone] = _prepared(problem.with_starts())
+    return memory[_LoneTone] and memory[_LoneTone].climb(problem.with_starts(), memory)
 
 
 def is_as_reported(problem: Problem, theta: Floats) -> bool:
