@@ -1,0 +1,202 @@
+"""The global search for peaks and steps, against climbs from the truth and dense grids."""
+
+import numpy as np
+import pytest
+from fitting.records import (
+    NUMPY,
+    T,
+    assert_reaches_the_truths_maximum,
+    noise,
+    squares_loglik,
+)
+from scipy import optimize, special
+
+import likeliest as lk
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "exp(-(t - m)*(t - m)/(2*w*w))",
+        "exp(-(t - m)**4/w**4/9)",
+        "exp(-abs(t - m)/w)",
+        "exp(-((t - m)/w + exp(-(t - m)/w))/2)",
+        "(t - m)*exp(-((t - m)/w)**2)",
+        "sin((t - m)/w)/((t - m)/w)",
+        "(exp(-max(t - m, 0)/(5*w)) - exp(-max(t - m, 0)/w))",
+    ],
+)
+def test_a_narrow_pulse_of_any_shape_is_found_anywhere(shape):
+    model, rng = f"y ~ normal(A*{shape}, sigma)", np.random.default_rng(3)
+    for seed in range(6):
+        truth = {"A": 4, "m": rng.uniform(10, 590), "w": rng.uniform(1.2, 2), "sigma": 0.5}
+        data = lk.simulate(model, truth, design={"t": range(600)}, seed=seed)
+        assert lk.fit(model, data).loglik > lk.fit(model, data, start=truth).loglik - 1e-6
+
+
+PARABOLA, SINC = "A*max(0, 1 - ((t - m)/w)**2)", "A*sinc((t - m)/w)"
+RICKER = "A*(1 - ((t - m)/w)**2)*exp(-((t - m)/w)**2/2)"
+GAUSSIAN = "B*exp(-((t - n)/s)**2)"
+
+
+def random_pulses(mean, widths, level, seed):
+    """A record of 200 rows, and its curve as a function of A, m, w and perhaps B, n, s."""
+    rng, t = np.random.default_rng(seed), np.arange(200.0)
+
+    def curve(values):
+        return eval(
+            mean, NUMPY | {"max": np.maximum, "t": t} | dict(zip("AmwBns", values, strict=False))
+        )
+
+    ranges = [(1, 3), (15, 185), np.log(widths)] * (1 + ("B" in mean))
+    truth = np.array([rng.uniform(*ends) for ends in ranges])
+    truth[2::3] = np.exp(truth[2::3])
+    return {"t": t, "y": curve(truth) + level * rng.normal(size=200)}, curve
+
+
+@pytest.mark.parametrize(
+    ("mean", "widths", "level", "seed", "best"),
+    [
+        (f"{SINC} + {GAUSSIAN}", (2, 15), 0.3, 23, [2.668, 123.979, 2.51, 1.272, 125.693, 12.052]),
+        (f"{SINC} + {GAUSSIAN}", (2, 15), 0.3, 108, [2.508, 122.536, 2.566, 2.284, 56.034, 2.133]),
+        (PARABOLA, (3, 40), 0.5, 22, [1.499, 46.685, 7.276]),
+        (PARABOLA, (3, 40), 0.5, 39, [1.774, 106.626, 4.764]),
+        (PARABOLA, (3, 40), 0.5, 58, [1.143, 164.073, 6.073]),
+        (PARABOLA, (3, 40), 1.2, 16, [3.296, 87.327, 3.778]),
+        (RICKER, (1, 15), 1.2, 11, [3.635, 113.666, 0.969]),
+        ("A*max(0, 1 - abs(t - m)/w)", (3, 40), 0.7, 44, [2.042, 58.406, 4.467]),
+        ("A*max(0, 1 - abs(t - m)/w)", (3, 40), 0.7, 1019, [3.105, 81.663, 1.902]),
+        (SINC, (2, 15), 1.0, 41, [3.776, 191.804, 1.159]),
+    ],
+)
+def test_side_lobes_corners_and_unlike_neighbours_hide_no_maximum(mean, widths, level, seed, best):
+    """Each `best` is from a dense grid, or many starts, refined by SciPy."""
+    data, curve = random_pulses(mean, widths, level, seed)
+    fit = lk.fit(f"y ~ normal({mean}, sigma)", data)
+    assert fit.loglik > squares_loglik(((data["y"] - curve(best)) ** 2).sum(), 200) - 1e-6
+    assert [fit.params[name] for name in "AmwBns"[: len(best)]] == pytest.approx(best, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("mean", "y"),
+    [
+        ("A*exp(-((t - m)/w)**2)", 1.0 * (T == 90) - 0.1 * (abs(T - 90) == 1)),
+        (PARABOLA, 1.0 * (T == 90) - 0.1 * (abs(T - 90) == 1)),
+        ("c + A/(1 + exp(-(t - m)/w))", (T > 90) * (1 + 0.2 * (T == 91)) - 0.2 * (T == 90)),
+    ],
+    ids=["peak", "parabola", "step"],
+)
+def test_a_width_that_collapses_is_named_and_a_bound_mends_it(mean, y):
+    model, data = f"y ~ normal({mean}, sigma)", {"t": T, "y": y + 0.02 * noise(128)}
+    with pytest.raises(lk.FitError, match=r"`m` = (89|90).* collapses.*Bound or fix `w`"):
+        lk.fit(model, data)
+    fit = lk.fit(model + "; w > 2", data)
+    assert (fit.status, fit.params["w"]) == ("boundary", 2)
+    assert fit.params["m"] == pytest.approx(90, abs=1)
+
+
+def test_three_peaks_with_one_too_narrow_are_not_called_unidentifiable():
+    y = np.exp(-(((T[:, None] - [20, 50]) / 5) ** 2)).sum(axis=1) + 0.02 * noise(128)
+    y[89:92] += [-0.1, 1, -0.1]
+    mean = " + ".join(f"A{k}*exp(-((t - m{k})/w{k})**2)" for k in range(3))
+    with pytest.raises(lk.FitError, match="collapses"):
+        lk.fit(f"y ~ normal(c + b*t + {mean}, sigma)", {"t": T, "y": y})
+
+
+def test_a_spot_in_an_image():
+    u, v = (axis.ravel() for axis in np.mgrid[:40.0, :30.0])
+    mean = 2 + 30 * np.exp(-((u - 33.3) ** 2 + (v - 4.6) ** 2) / (2 * 1.2**2))
+    data = {"u": u, "v": v, "y": np.random.default_rng(0).poisson(mean)}
+    fit = lk.fit("y ~ poisson(b + A*exp(-((u - p)**2 + (v - q)**2)/(2*s**2)))", data)
+    for name, value in {"b": 2, "A": 30, "p": 33.3, "q": 4.6, "s": 1.2}.items():
+        assert abs(fit.params[name] - value) < 4 * fit.se[name]
+
+
+@pytest.mark.parametrize(
+    ("spot", "truth"),
+    [
+        (
+            "A/4*(erf((x-u+.5)/s) - erf((x-u-.5)/s))*(erf((y-v+.5)/s) - erf((y-v-.5)/s))",
+            {"A": 75, "s": 1.4},
+        ),
+        (
+            "A*exp(-(a*(x-u)**2 + 2*c*(x-u)*(y-v) + d*(y-v)**2))",
+            {"A": 30, "a": 0.3, "c": 0.1, "d": 0.2},
+        ),
+        (
+            "A*exp(-((x-u)*cos(h) + (y-v)*sin(h))**2/p**2 - ((y-v)*cos(h) - (x-u)*sin(h))**2/q**2)",
+            {"A": 30, "h": 0.6, "p": 3, "q": 1.2},
+        ),
+    ],
+    ids=["integrated", "tilted", "rotated"],
+)
+def test_spots_of_other_shapes(spot, truth):
+    image = dict(zip("xy", np.mgrid[:24.0, :24.0].reshape(2, -1), strict=True))
+    for seed in (12, 14):
+        where = {"u": 19.3, "v": 3.6, "b": 3}
+        assert_reaches_the_truths_maximum(f"{spot} + b", truth | where, image, seed)
+
+
+@pytest.mark.parametrize(
+    ("start", "places"),
+    [
+        (None, [20, 60, 100]),
+        ({"m": 99}, [100, 20, 60]),
+        ({"m": 61, "n": 101, "o": 19}, [60, 100, 20]),
+    ],
+)
+def test_peaks_follow_their_starts_and_else_rise_however_they_are_spelled(start, places):
+    mean = "A*exp(-((t - m)/s)**2) + B*exp(-((n - t)/r)**2) + C*exp(-(t - o)**2/q**2)"
+    y = np.exp(-(((T[:, None] - [20, 60, 100]) / 4) ** 2)) @ [1, 3, 2] + 0.1 * noise(128)
+    fit = lk.fit(f"y ~ normal({mean}, sigma)", {"t": T, "y": y}, start=start)
+    assert [fit.params[name] for name in "mno"] == pytest.approx(places, abs=0.5)
+
+
+def curve_loglik(y, *columns):
+    return squares_loglik(np.linalg.lstsq(np.column_stack(columns), y)[1][0], len(y))
+
+
+def test_a_faint_step_keeps_its_width_when_a_jump_is_hardly_more_likely():
+    model, faint = "y ~ normal(c + A*expit((t - m)/w), sigma)", 0
+    for seed in range(12):
+        y = 1.5 * special.expit((T - 60) / 6) + noise(128, seed)
+        jump = max(curve_loglik(y, T**0, k < T) for k in range(127))
+        (fit,) = lk.fit_many(model, {"t": T, "y": y[None]})
+        if fit.status == "ok":
+            assert jump - 3 < fit.loglik
+            assert jump < fit.loglik or "collapses" in fit.message
+            smooth = special.expit((T - fit.params["m"]) / fit.params["w"])
+            assert fit.loglik == pytest.approx(curve_loglik(y, T**0, smooth))
+            faint += jump > fit.loglik
+    assert faint
+
+
+@pytest.mark.parametrize(
+    "mean", ["A/(1 + exp(-(t - m)/w))", "A*exp((t - m)/w)/(exp((t - m)/w) + 1)"]
+)
+def test_a_sharp_step_in_a_long_record_does_not_overflow(mean):
+    t = np.arange(10_000.0)
+    data = {"t": t, "y": special.expit((t - 6000) / 5) + 0.05 * noise(len(t))}
+    best = optimize.curve_fit(
+        lambda t, a, m, w: a * special.expit((t - m) / w), t, data["y"], [1, 6000, 5]
+    )[0]
+    fit = lk.fit(f"y ~ normal({mean}, sigma)", data)
+    assert [fit.params[name] for name in "Amw"] == pytest.approx(best, rel=1e-4)
+
+
+@pytest.mark.parametrize("level", [0.02, 1])
+@pytest.mark.parametrize("width", [1.5, 12, 70])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_narrow_peak_that_explains_more_beats_a_broad_one(width, level, is_weighted):
+    """Broad peaks are scanned on merged rows, and strong ones on a part of them."""
+    rng = np.random.default_rng(0)
+    t, weights = rng.permutation(np.arange(8000.0)), rng.integers(0, 4, 8000)
+    truth = {"A": 2.2 * (400 / width) ** 0.5, "m": 6543.2, "w": width}
+    y = np.exp(-(((t - 2000) / 400) ** 2)) + truth["A"] * np.exp(-(((t - 6543.2) / width) ** 2))
+    model, data = (
+        "y ~ normal(c + A*exp(-((t - m)/w)**2), s)",
+        {"t": t, "y": y + level * noise(8000)},
+    )
+    weights = weights + (abs(t - 6543) < 5) if is_weighted else None
+    fit, local = (lk.fit(model, data, start=x, weights=weights) for x in (None, truth))
+    assert fit.loglik == pytest.approx(local.loglik, abs=1e-6)
