@@ -64,16 +64,10 @@ def mark_irregular(solutions: Solutions) -> None:
     problem, model = solutions.problem, solutions.problem.model
     if not _conditions(model):
         return
-    flags = _irregular(problem, solutions.theta)
-    if not np.count_nonzero(flags):
-        return
-    for kind, flagged in enumerate(flags.T):
-        for verdict, samples in solutions.by_verdict().items():
-            if verdict.status != "failed" and verdict.limit is None:
-                fixed = tuple(problem.request.is_fixed.tolist())
-                solutions.verdicts[samples[flagged[samples]]] = _irregular_verdict(
-                    model, kind, fixed, verdict
-                )
+    samples, kinds = _irregular(problem, solutions.theta).nonzero()
+    fixed, verdicts = tuple(problem.request.is_fixed.tolist()), solutions.verdicts
+    for sample, kind in zip(samples.tolist(), kinds.tolist(), strict=True):
+        verdicts[sample] = _irregular_verdict(model, kind, fixed, verdicts[sample])
 
 
 @lru_cache(maxsize=1024)
@@ -90,7 +84,7 @@ def _irregular_verdict(
         for each, is_fixed in zip(model.parameters, fixed, strict=True)
         if each.leaf in moving and not is_fixed and each.name not in verdict.irregular
     ]
-    if not names:
+    if not names or verdict.status == "failed" or verdict.limit:
         return verdict
     reason = irregularity.reason.rstrip(".")
     remarks = (
