@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from ...expression import Expr, exp, lift, symbol, walk
+from ...expression import Expr, lift, symbol, walk
 from ...expression.tree import NUMBER
 from ...families import Edge, Start
 from ...kernel import Floats, Program, evaluate
@@ -129,8 +129,8 @@ def limit_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator
 
 def _is_far_below(problem: Problem, climbs: Climbs, limit: Limit, solve: Solve) -> bool:
     """Whether a cheaper problem already shows that a costly simpler model cannot win."""
-    if not problem.request.fixes_any and problem.has_all_rows and (freed := _freed(limit.model)):
-        return not np.count_nonzero(~(solve(problem.for_model(freed)).loglik + 1 < climbs.loglik))
+    if not problem.request.fixes_any and problem.has_all_rows and (wider := _relaxed(limit.model)):
+        return not np.count_nonzero(~(solve(problem.for_model(wider)).loglik + 1 < climbs.loglik))
     if not wants_pilot(problem.likelihood, problem.rows) or not climbs.found[0]:
         return False
     if not likelihood_of(limit.model, problem.likelihood.weighted).kernel.stages:
@@ -143,16 +143,15 @@ def _is_far_below(problem: Problem, climbs: Climbs, limit: Limit, solve: Solve) 
 
 
 @lru_cache(maxsize=256)
-def _freed(model: Model) -> Model | None:
-    """With a plain parameter for an end of the support at exp(parameter), which needs a barrier."""
+def _relaxed(model: Model) -> Model | None:
+    """For a model that needs a barrier, one that contains it: each argument is a parameter."""
 
-    def plain(value: Expr) -> Expr:
-        return value.args[0] if value.op is exp and value.args[0] in model.positions else value
-
-    if model.bounds or not has_barrier(model):
+    if not has_barrier(model) or model.covariates:
         return None
-    freed = replace(model, distribution=model.distribution.map(plain))
-    return freed if freed.has_plain_arguments else None
+    plain = {x.value: leaf for x in model.distribution.arguments for leaf in x.value.inputs}
+    distribution = model.distribution.map(lambda value: plain.get(value, value))
+    relaxed = replace(model, distribution=distribution, bounds={})
+    return relaxed if relaxed.has_plain_arguments else None
 
 
 def _just_inside(problem: Problem, limit: Limit, theta: Floats, chosen: np.ndarray) -> Floats:
