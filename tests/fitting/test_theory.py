@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 from pytest import approx
+from scipy import optimize
 
 import likeliest as lk
 
@@ -92,3 +93,27 @@ def test_an_attained_end_is_the_extreme_value_and_has_no_error(text, expected):
     assert fit.status == "ok" and "not regular" in fit.message
     assert fit.params == approx(expected, rel=1e-9)
     assert np.isnan(list(fit.se.values())).all()
+
+
+@pytest.mark.parametrize("size", [50, 40_000])
+@pytest.mark.parametrize("seed", range(4))
+def test_censored_rows_may_push_a_uniform_s_end_beyond_the_data(size, seed):
+    x, limit = np.random.default_rng(seed).uniform(2, 5, (2, size))
+    limit += 0.02 * seed
+    x, seen = np.minimum(x, limit), x < limit
+    fit, low = lk.fit("right(x, observed=seen) ~ uniform", {"x": x, "seen": seen}), x[seen].min()
+    cut = x[~seen & (x > low)]
+
+    def slope(high):
+        return (1 / (high - cut)).sum() - (seen.sum() + len(cut)) / (high - low)
+
+    top = x.max() + 1e-13
+    high = optimize.brentq(slope, top, 50) if slope(top) > 0 else top
+    assert fit.params == approx({"low": low, "high": high}, rel=1e-7)
+
+
+def test_a_long_censored_pareto_sample_has_its_closed_form():
+    x = 3 * (1 + np.random.default_rng(0).pareto(2, 200_000))
+    fit = lk.fit("right(x, at=5) ~ pareto", x)
+    shape = np.sum(x < 5) / np.log(np.minimum(x, 5) / x.min()).sum()
+    assert fit.params == approx({"shape": shape, "scale": x.min()}, rel=1e-8)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from ...likelihood import Likelihood, remembered
 from ...model import Model
 from ...solver.native.layout import RAN_OFF
 from ..climbs import Climbs
-from ..problem import Problem
+from ..problem import Problem, wants_pilot
 from ..solutions import OK, Solutions, Verdict
+from ..starts.pilot import pilot_of
 from .edges import Candidate, Solve
 
 
@@ -27,18 +29,45 @@ def _closed_ends(model: Model) -> tuple[np.ndarray, np.ndarray]:
     ) | attained, attained
 
 
+class _Pins(NamedTuple):
+    """Some attained ends, held at the data."""
+
+    positions: np.ndarray
+    #: The sign of the slope that presses each against the data.
+    outward: Floats
+    #: For each entry of a survey, the one that takes its place.
+    sources: np.ndarray
+    verdict: Verdict
+
+
 def at_the_data(problem: Problem) -> Solutions | None:
     """The usual maximum of a family with attained ends, if the slope there bears it out."""
-    if not _usually_ends_at_the_data(problem.likelihood):
+    likelihood, starts = problem.likelihood, None
+    if not _usually_ends_at_the_data(likelihood):
         return None
-    model = problem.model
-    pattern = _closed_ends(model)[1] & (problem.lower[0] < problem.upper[0])
-    solutions = _pinned_at(problem, pattern)
-    if solutions is None and model.response.kind in ("right", "left"):
-        # Censored rows may push the end on their side beyond the data.
-        pattern[int(model.response.kind == "left")] = False
-        return _pinned_at(problem, pattern)
-    return solutions
+    for pins in _usual_pins(likelihood, (problem.lower[0] < problem.upper[0]).tobytes()):
+        if starts is None and wants_pilot(likelihood, problem.rows):
+            starts = _climb_pinned(pilot_of(problem), pins, None).highest
+        climbs = _climb_pinned(problem, pins, starts)
+        starts = None
+        if np.count_nonzero(climbs.found) < problem.count:
+            continue
+        _, score, hessian = problem.jets(climbs.theta)
+        pressure = score.take(pins.positions, axis=1) * pins.outward
+        if np.count_nonzero(pressure > 0) == pressure.size:
+            solutions = Solutions.of(problem, climbs)
+            solutions.verdicts.fill(pins.verdict)
+            return solutions
+        if problem.count == 1:  # an end that is let go stays close, where Newton's step leads
+            with np.errstate(all="ignore"):
+                starts = climbs.theta + score / abs(hessian[0].diagonal())
+    return None
+
+
+def _climb_pinned(problem: Problem, pins: _Pins, starts: Floats | None) -> Climbs:
+    survey = (problem.with_starts() if starts is None else problem).survey.copy()
+    survey[:, : len(pins.sources)] = survey.take(pins.sources, axis=1)
+    return replace(problem, survey=survey).climb(starts)
 
 
 @remembered
@@ -48,21 +77,22 @@ def _usually_ends_at_the_data(likelihood: Likelihood) -> bool:
     return is_plain and model.distribution.single_peak and bool(_closed_ends(model)[1].any())
 
 
-def _pinned_at(problem: Problem, pattern: np.ndarray) -> Solutions | None:
-    outward = pattern[1] - 1.0 * pattern[0]
-    pinned, ends = outward != 0, np.where(pattern[0], problem.lower, problem.upper)
-    if not (count := np.count_nonzero(pinned) * problem.count):
-        return None
-    if np.count_nonzero(pinned & np.isfinite(ends)) < count:
-        return None
-    climbs = problem.with_starts().holding(pinned, ends).climb()
-    if np.count_nonzero(climbs.found) < problem.count:
-        return None
-    if np.count_nonzero(np.sign(problem.jets(climbs.theta)[1]) * outward > 0) < count:
-        return None
-    solutions = Solutions.of(problem, climbs)
-    solutions.verdicts[:] = _verdict(problem.model, pattern, ends[0], OK)
-    return solutions
+@remembered
+def _usual_pins(likelihood: Likelihood, free: bytes) -> list[_Pins]:
+    """All the free ends; and then not that which censored rows may push beyond the data."""
+    model, width = likelihood.model, likelihood.width
+    patterns = [_closed_ends(model)[1] & np.frombuffer(free, bool)]
+    if model.response.kind in ("right", "left"):
+        patterns.append(patterns[0] & [[model.response.kind != x] for x in ("right", "left")])
+    found = []
+    for pattern in {each.tobytes(): each for each in patterns if each.any()}.values():
+        sides, positions = pattern.nonzero()
+        sources = np.arange(len(likelihood.statistics) + 2 * width)
+        bounds = sources[-2 * width :].reshape(2, width)
+        bounds[1 - sides, positions] = bounds[sides, positions]
+        verdict = _verdict(model, pattern, np.full(width, np.nan), OK)
+        found.append(_Pins(positions, 2.0 * sides - 1, sources, verdict))
+    return found
 
 
 def pinned_candidates(problem: Problem, climbs: Climbs, solve: Solve) -> Iterator[Candidate]:
