@@ -203,7 +203,7 @@ def _ascend(c: Climb, size: int, exact: bool, tolerance: float, verify: bool, ho
         if newton:
             solve(c.factor, c.score, c.step, size)
             gain = dot(c.score, c.step, size) / 2
-            steady = _curvature_is_steady(c, size) and was_newton
+            steady = _curvature_is_steady(c, size) and (was_newton or size == 0)
             small = small + 1 if gain < max(tolerance, 1e-9, floor) else 0
             if small and not verify:
                 return VERIFIED
