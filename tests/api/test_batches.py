@@ -151,3 +151,11 @@ def test_an_interrupt_stops_another_thread_within_its_chunk(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         threads.in_parallel(work, range(2))
     assert len(climbs) < 100_000
+
+
+@pytest.mark.parametrize("text", ["mixture(normal, normal)", "gev"])
+def test_long_samples_among_short_ones_are_fitted_as_alone(text):
+    rng = np.random.default_rng(0)
+    samples = [rng.gumbel(3 * k, 1, size) for k, size in enumerate([300, 6000, 200, 9000])]
+    for together, x in zip(lk.fit_many(text, samples).loglik, samples, strict=True):
+        assert together == pytest.approx(lk.fit(text, x).loglik, rel=1e-11)

@@ -7,8 +7,9 @@ import numpy as np
 
 from ..kernel import Floats
 from ..model.wrappers import Mixture
+from ..solver import in_parallel
 from .climbs import Climbs, margin
-from .problem import Problem, wants_pilot
+from .problem import Problem, most_without_pilot, wants_pilot
 from .smoothing import ascend
 from .starts.hinges import try_hinges
 from .starts.mixtures import climb_mixture, mixture_starts
@@ -32,10 +33,24 @@ class _Round(NamedTuple):
 
 
 def explore(problem: Problem) -> Climbs:
+    if problem.count > 1 and not _needs_one_start(problem):
+        is_long = problem.rows.sizes > most_without_pilot(problem.likelihood)
+        if np.count_nonzero(is_long):
+            return _explore_apart(problem, is_long)
     climbs = _climb(problem)
     if problem.likelihood.is_kinked and not problem.rows.is_long:
         try_hinges(problem, climbs)
     return climbs
+
+
+def _explore_apart(problem: Problem, is_long: np.ndarray) -> Climbs:
+    """A pilot saves a long sample more than a batch does."""
+    long, short = np.flatnonzero(is_long), np.flatnonzero(~is_long)
+    found = in_parallel(lambda sample: explore(problem.alone(sample)).table, long.tolist())
+    if len(short):
+        found.append(explore(problem.select(short)).table)
+    table = np.concatenate(found)[np.append(long, short).argsort()]
+    return Climbs(table, problem.likelihood.width)
 
 
 def _climb(problem: Problem) -> Climbs:
