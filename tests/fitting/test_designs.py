@@ -93,3 +93,12 @@ def test_a_profile_interval_among_levels_falls_to_the_cut_off(text, contrast):
     for end in fit.ci(text):
         peer = sm.Poisson(data["y"], design, offset=end * held).fit(disp=0, tol=1e-12)
         assert 2 * (fit.loglik - peer.llf) == approx(stats.chi2.ppf(0.95, 1), abs=1e-4)
+
+
+def test_predictions_take_each_row_s_own_levels():
+    data = table(200)
+    fit = lk.fit("y ~ poisson(exp(a + e[h] + b[g] + f*x1))", data)
+    design = np.column_stack([column_of(name, data) for name in fit.params])
+    mean, found = np.exp(design @ list(fit.params.values())), fit.predict()
+    assert found.value == approx(mean)
+    assert found.se == approx(mean * np.sqrt(np.vecdot(design @ fit.cov, design)))

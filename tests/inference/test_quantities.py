@@ -154,7 +154,8 @@ def test_levels_and_covariates():
 
 def test_by_row_agrees_with_given():
     true, text = truth(REGRESSION, AT, design=DESIGN), "quantile(0.2) + b[north]"
-    values, gradients = by_row(read(true.model, text), true.theta, as_table(DESIGN))
+    values, slopes, positions = by_row(read(true.model, text), true.theta, as_table(DESIGN))
+    gradients = [np.bincount(*row, len(true.theta)) for row in zip(positions, slopes, strict=True)]
     for t, g, *found in zip(*DESIGN.values(), values, gradients, strict=True):
         value, gradient = compiled(true.model, text, {"t": t, "g": g}).at(true.theta)
         assert found[0] == pytest.approx(value) and found[1] == pytest.approx(gradient)

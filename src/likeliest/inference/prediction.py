@@ -12,7 +12,7 @@ from ..errors import DataError, Error, ModelError, listing, suggest
 from ..expression import Derivative, Expr, walk
 from ..expression.tree import SYMBOL
 from ..fitting import Solution
-from ..fitting.climbs import unpacked
+from ..fitting.climbs import place
 from ..formatting import number, text_table
 from ..kernel import Floats, evaluate
 from ..model import Values
@@ -28,7 +28,7 @@ from .quantities.reading import Reading, read
 from .quantities.saturation import margin_of, tail
 
 _KINDS = ("confidence", "prediction")
-#: The most entries of a gradient that are held at once.
+#: The most slopes or covariances that are held at once.
 _BLOCK = 2**22
 
 
@@ -97,23 +97,28 @@ def _table(data: Any, needed: tuple[str, ...]) -> Table:
     return table
 
 
-def by_row(reading: Reading, theta: Floats, table: Table) -> tuple[Floats, Floats]:
-    """The value in each row of a table, and the gradients: an array of (rows, parameters)."""
+def by_row(reading: Reading, theta: Floats, table: Table) -> tuple[Floats, Floats, np.ndarray]:
+    """The value in each row of a table, its slopes, and the position of each slope's parameter.
+
+    A factor has one slope, whose position differs by row.
+    """
     model, (leaves, formulas) = reading.model, _with_gradient(reading.formula)
     values = Values(model, table)
     inputs = values.inputs(formulas, theta)
     inputs |= {x: theta[model.names.index(x.value)] for x in leaves if x.op is SYMBOL}
     for distribution, slots in map(template, customs(model.distribution) if reading.calls else ()):
         check_tails(distribution, take(slots.fill(values, theta), np.zeros(1, int)))
-    value, *slopes = evaluate(formulas, inputs)
-    gradient, rows = np.zeros((table.rows, len(theta))), np.arange(table.rows)
-    for leaf, slope in zip(leaves, slopes, strict=True):
+    found = evaluate(formulas, inputs).reshape(len(formulas), -1)
+    found = np.broadcast_to(found, (len(formulas), table.rows))
+    has_factor = any(leaf.op is not SYMBOL for leaf in leaves)
+    positions = np.empty((table.rows if has_factor else 1, len(leaves)), int)
+    for k, leaf in enumerate(leaves):
         if leaf.op is SYMBOL:
-            gradient[:, model.names.index(leaf.value)] += slope
+            positions[:, k] = model.names.index(leaf.value)
         else:
             codes = np.nan_to_num(values.column(Codes(leaf.value.column))).astype(int)
-            gradient[rows, model.positions[leaf] + codes] += slope
-    return np.full(table.rows, value), gradient
+            positions[:, k] = model.positions[leaf] + codes
+    return found[0], found[1:].T, positions
 
 
 @lru_cache(maxsize=256)
@@ -124,15 +129,17 @@ def _with_gradient(formula: Expr) -> tuple[list[Expr], list[Expr]]:
 
 def _delta_method(solution: Solution, reading: Reading, table: Table) -> tuple[Floats, Floats]:
     model, theta = solution.problem.model, solution.theta
-    covariance = unpacked(solution.triangle, len(theta))
+    slope_count = len(_with_gradient(reading.formula)[0])
+    entries = slope_count**2 if model.factors else slope_count
     lacking = np.isin(model.names, solution.verdict.without_errors)
-    value, se, step = np.empty(table.rows), np.empty(table.rows), _BLOCK // (len(theta) + 1)
+    value, se, step = np.empty(table.rows), np.empty(table.rows), max(_BLOCK // (entries + 1), 1)
     for first in range(0, table.rows, step):
         rows = np.arange(first, min(first + step, table.rows))
         part = table if len(rows) == table.rows else table.take(rows)
-        value[rows], slopes = by_row(reading, theta, part)
-        is_lacking = slopes[:, lacking].any(axis=1)
-        se[rows] = np.where(is_lacking, np.nan, delta_errors(slopes, covariance))
+        value[rows], slopes, positions = by_row(reading, theta, part)
+        covariance = solution.triangle[place(positions[:, None], positions[..., None])]
+        errors = delta_errors(slopes, covariance[0] if len(positions) == 1 else covariance)
+        se[rows] = np.where(((slopes != 0) & lacking[positions]).any(axis=1), np.nan, errors)
     if len(absent := np.flatnonzero(np.isnan(value))):
         raise DataError(
             f"`{reading.text}` does not exist in {table.place(int(absent[0]))}: a covariate is "
