@@ -25,6 +25,8 @@ from .studentised import Scale, order_statistics, studentised_ends
 _MOST_FAILED = 0.1
 _SPREAD = "quantile(0.75) - quantile(0.25)"
 _BIAS_REPLICATIONS = 2000
+#: A regular model's bias fades beside its error as rows are added, so these many rows are enough.
+_BIAS_ROWS, _FEWEST_FOR_BIAS = 4_000_000, 100
 #: The share by which each arm of a nearly quadratic profile's interval may differ from Wald's.
 _NEARLY_WALD = 0.03
 
@@ -177,7 +179,9 @@ def simulated_bias(solution: Solution, seed: int | None = 0) -> Floats:
             return np.stack([found, found - linear], axis=1)
         return found[:, None]
 
-    found = _measured(solution, errors, _BIAS_REPLICATIONS, seed)
+    enough = max(_BIAS_ROWS // solution.problem.table.rows, _FEWEST_FOR_BIAS)
+    replications = min(enough, _BIAS_REPLICATIONS) if is_regular else _BIAS_REPLICATIONS
+    found = _measured(solution, errors, replications, seed)
     if not (finite := np.isfinite(found[:, 0]).all(0)).all():
         names = listing(np.compress(~finite, solution.problem.model.names))
         raise FitError(
@@ -185,7 +189,7 @@ def simulated_bias(solution: Solution, seed: int | None = 0) -> Floats:
             "bias to subtract. `check` shows its median bias."
         )
     # Without the samples that failed, the first-order part no longer has mean 0.
-    return found[:, -1 if len(found) == _BIAS_REPLICATIONS else 0].mean(0)
+    return found[:, -1 if len(found) == replications else 0].mean(0)
 
 
 def _tail(level: float, replications: int) -> float:

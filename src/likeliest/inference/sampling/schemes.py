@@ -30,8 +30,11 @@ def at_random_limits(rows: Records, side: str) -> Recorder:
     limits = np.r_[times + 0.5 * rows.discrete, math.inf]
 
     def record(rng: Generator, drawn: Floats) -> list[Floats]:
-        reached = cumulative[1:].searchsorted(passed + rng.standard_exponential(drawn.shape))
-        limit = np.where(censored, rows.low, limits[reached])
+        hazard, limit = passed + rng.standard_exponential(drawn.shape), np.empty(drawn.shape)
+        limit[:] = np.where(censored, rows.low, math.inf)
+        # The search is most of the work, and a value below the row's own needs no limit.
+        late = np.flatnonzero(~censored & (sign * drawn >= rows.low))
+        limit.put(late, limits[cumulative[1:].searchsorted(hazard.take(late))])
         return [sign * np.minimum(sign * drawn, limit), (sign * drawn >= limit).astype(float)]
 
     return record
