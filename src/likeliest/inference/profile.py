@@ -135,7 +135,7 @@ def _trace(
     ends = np.where(np.isfinite(reach), ends, centre + np.sign(ends) * _OPEN_REACH * known)
     sides, top = ends[ends != centre], np.array([solution.loglik])
     middle = hold(problem, quantity, np.array([centre]), np.array([1e-4 * known**2]), anchor, top)
-    rivals = rival_starts(problem)
+    rivals = rival_starts(problem, anchor)
     found = [(centre, solution.loglik if solution.verdict.limit is None else middle.loglik[0])]
     for end, shares in zip(sides, np.array_split(range(points - 1), len(sides)), strict=True):
         here = before = anchor

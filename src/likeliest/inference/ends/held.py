@@ -75,15 +75,17 @@ def _is_top(problem: Problem, climbs: Climbs) -> np.ndarray:
     return verified | (spent & (climbs.stray_loglik > -np.inf))
 
 
-def rival_starts(problem: Problem) -> Floats:
+def rival_starts(problem: Problem, anchor: Floats) -> Floats:
     """The family's own starts, if it has several: another of its maxima may take the lead.
 
-    Not a mixture's, where that would be the same components under other names.
+    Not a mixture's, where that would be the same components under other names. A curve stays as
+    at the `anchor`, since it took a search to find.
     """
     distribution = problem.model.distribution
     if distribution.single_peak or not distribution.scanned or _is_mixture(problem.model):
         return problem.starts[:, :0]
-    return problem.with_starts().starts
+    likelihood, starts = problem.likelihood, problem.with_starts().starts
+    return np.where(likelihood.in_curve & likelihood.is_curved, anchor[:, None], starts)
 
 
 @lru_cache(maxsize=256)
@@ -93,8 +95,8 @@ def _is_mixture(model: Model) -> bool:
 
 def spreads(problem: Problem, theta: Floats) -> Floats:
     """How far each parameter may move alone before the log-likelihood changes by about 1."""
-    _, score, hessian = problem.jets(theta)
-    spread = 1 / (abs(score) + np.sqrt(abs(np.einsum("nii->ni", hessian))))
+    (_, score, hessian), each = problem.sparse_jets(theta), np.arange(theta.shape[1])
+    spread = 1 / (abs(score) + np.sqrt(abs(hessian(each, each))))
     spread = np.where((spread > 0) & (spread < np.inf), spread, 0.01 * abs(theta) + 1e-3)
     return np.minimum(spread, problem.upper - problem.lower)
 

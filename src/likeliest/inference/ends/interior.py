@@ -104,7 +104,7 @@ class _Jobs:
             return
         problem = self.problem.select(jobs)
         starts = off_bounds(problem, anchor[jobs], spreads(problem, anchor[jobs]))[:, None]
-        starts = np.concatenate([starts, rival_starts(problem)], axis=1)
+        starts = np.concatenate([starts, rival_starts(problem, starts[:, 0])], axis=1)
         point = self._hold(jobs, known[jobs], starts, 1e-4)
         is_outside = point.is_top & (point.extended < cut[jobs] + 1e-5)
         self.ends[jobs[is_outside]] = nothing[jobs[is_outside]]
@@ -115,7 +115,7 @@ class _Jobs:
 
     def drop_outdone(self) -> None:
         """Forget the ends at which another of the family's maxima is still above the cut-off."""
-        rivals = rival_starts(self.problem)
+        rivals = rival_starts(self.problem, self.course.anchor)
         if rivals.size and len(jobs := np.flatnonzero(np.isfinite(self.ends))):
             point = self._hold(jobs, self.ends[jobs], rivals[jobs], 1e-3)
             is_inside = point.is_top & (point.extended > self.course.cut[jobs] + 1e-3)

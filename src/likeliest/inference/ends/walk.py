@@ -44,7 +44,8 @@ class Walk:
         self.problem, self.quantity = problem, quantity
         self.side, self.top, self.cut = side, top, cut
         spread = spreads(problem, anchor)
-        self.anchor, self.rivals = off_bounds(problem, anchor, spread), rival_starts(problem)
+        self.anchor = off_bounds(problem, anchor, spread)
+        self.rivals = rival_starts(problem, self.anchor)
         gradient = np.nan_to_num(quantity.jets(self.anchor)[1])
         self.origin, shift = side * value, np.nan_to_num(shift)
         guesses = abs(np.vecdot(gradient, shift)), np.vecdot(abs(gradient), spread)
