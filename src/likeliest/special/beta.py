@@ -13,7 +13,7 @@ from ..expression import (
 from .equations import solves
 from .gamma import binomial_peak, deviance_from_gap
 from .logs import expm1_excess, log1mexp, log1p_ratio
-from .quadrature import COARSE, log_integral
+from .quadrature import log_integral
 from .tools import continued_fraction, when
 
 
@@ -95,5 +95,5 @@ def _by_quadrature(a: Expr, b: Expr, x: Expr, y: Expr) -> Expr:
         return -gap * t - spread * bend * log1p_ratio(x * y * bend)
 
     width = 1 / (abs(gap) + sqrt(spread))
-    area = log_integral(log_f, 0, math.inf, width, _is_slow(a, b, gap), COARSE)
+    area = log_integral(log_f, 0, math.inf, width, _is_slow(a, b, gap))
     return area + log(a * b / (a + b))

@@ -30,7 +30,6 @@ from ...families import Distribution, Family
 from ...families.numerical import log_odds
 from ...families.real import Normal
 from ...model import Model
-from ...model.normalisation import customs
 from ...model.wrappers import Mixture, Truncated
 from ...special import log_integral, log_sum, logaddexp, logit
 from ...special.roots import has_search
@@ -192,9 +191,7 @@ class _Routines:
             moment = exp(log_sum(log_term, floor(_CENTRE) + _SIDE, end, _SIDE))
         else:
             width = frozen(exp(-law.log_pdf(_CENTRE)))
-            # A user's formula may have kinks, which the rule resolves slowly.
-            spacing = 1 / 512 if customs(law) else 1 / 64
-            total = log_integral(log_term, _CENTRE, end, width, spacing=spacing)
+            total = log_integral(log_term, _CENTRE, end, width)
             beyond = log_term(_CENTRE + _SIDE * _FAR * width) + log(_FAR * width)
             lingers = ~is_finite(end) & (beyond > total + math.log(_TOLERANCE))
             moment = where(lingers, NAN, exp(total))
