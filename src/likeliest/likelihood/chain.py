@@ -8,7 +8,6 @@ from ..expression import (
     add_up,
     column,
     differentiator,
-    exp,
     factors,
     pairs,
     product,
@@ -18,7 +17,7 @@ from ..expression import (
     where,
 )
 from ..model import Model
-from ..special import expit, normal_cdf
+from ..model.links import under_link, under_scaled_links
 
 #: An input of every likelihood kernel. At 0, a curve's Hessian gives way to Gauss-Newton's.
 EXACT = symbol(("exact",))
@@ -26,13 +25,14 @@ EXACT = symbol(("exact",))
 
 def inner_formulas(model: Model, variables: Sequence[Expr]) -> list[Expr]:
     """The parts of the arguments that vary by row. A link stays with the family, to be undone."""
-    values = [argument.value for argument in model.distribution.arguments]
-    found = []
+    arguments = model.distribution.arguments
+    values, found = [argument.value for argument in arguments], []
     for value in [*model.noise.means(), *values[1:]] if model.noise else values:
-        linked = factors(value, lambda factor: factor.inputs.isdisjoint(variables))[1]
-        inner = linked.args[0] if linked.op in (exp, expit, normal_cdf) else value
-        if inner.per_row and inner.args and not inner.inputs.isdisjoint(variables):
-            found.append(inner)
+        parts = [] if model.noise else under_scaled_links(value, arguments)
+        if not parts or nonlinear_variables(parts, variables):
+            inner = under_link(factors(value, lambda x: x.inputs.isdisjoint(variables))[1])
+            parts = [value if inner is None else inner]
+        found += [x for x in parts if x.per_row and x.args and not x.inputs.isdisjoint(variables)]
     return list(dict.fromkeys(found))
 
 

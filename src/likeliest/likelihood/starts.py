@@ -26,6 +26,7 @@ from ..expression.tree import DIVIDE, MULTIPLY, NEGATE, NUMBER
 from ..families import Argument, Sample, Start
 from ..model import Model, Parameter
 from ..model.leaves import has_unknowns
+from ..model.links import LINKS
 from ..model.wrappers import reachable
 from ..special.inverses import INVERSES
 from .predictors import as_term
@@ -142,10 +143,10 @@ class _Solver:
         for factor in candidates:  # a rate begins at 0, lest a year overflow it
             if (
                 factor is not chosen
-                and factor.op is exp
+                and factor.op in LINKS
                 and all(map(as_term, terms(factor.args[0])))
             ):
-                self.solve(factor, ONE)
+                self.solve(factor.args[0], ZERO)
         rest = self.settle(rest)
         if target is not ZERO:
             target = target * self.sample.mean(rest) / self.sample.mean(rest**2)

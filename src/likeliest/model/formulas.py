@@ -13,6 +13,7 @@ from ..expression.parser import Syntax, as_typed, error_at
 from ..families import FAMILIES
 from ..special.complex import IMAGINARY_UNIT
 from .leaves import Factor, Matches, Part
+from .links import difference, quotient
 
 #: By name: the fewest and the most arguments, and the formula.
 Functions = Mapping[str, tuple[int, int, Callable[..., Expr]]]
@@ -31,22 +32,8 @@ FUNCTIONS: Functions = {
     "max": (2, 100, lambda *args: reduce(ex.maximum, args)),
     "where": (3, 3, ex.where),
 }
-
-
-def _divided(top: Expr, below: Expr) -> Expr:
-    """A logistic curve is read as `expit`, whose slopes do not overflow far from its middle."""
-    is_sum = below.op is ex.tree.ADD and below.per_row and ex.ONE in below.args
-    growth = below.args[below.args[0] is ex.ONE] if is_sum else ex.ONE
-    if growth.op is not ex.exp or IMAGINARY_UNIT in growth.inputs:
-        return top / below
-    shared, rest = ex.factors(top, lambda factor: factor is growth)
-    if shared is growth:
-        return rest * special.expit(growth.args[0])
-    return top * special.expit(-growth.args[0])
-
-
 _OPERATORS: dict[str, Callable[[Expr, Expr], Expr]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": _divided,
+    "+": operator.add, "-": difference, "*": operator.mul, "/": quotient,
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
     "==": equal, "!=": lambda a, b: ~equal(a, b),
 }  # fmt: skip

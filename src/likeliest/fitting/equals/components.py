@@ -12,7 +12,7 @@ from ...kernel import Floats, evaluate
 from ...model import Model
 from ...model.leaves import is_unknown
 from ...model.wrappers import Mixture, layers
-from ...special import expit
+from ...special import complement, expit
 from ..climbs import unpacked
 from ..problem import Problem
 from ..solutions import Solutions
@@ -118,7 +118,7 @@ def _swap(model: Model, mixture: Mixture, first: int, second: int) -> _Swap | No
     if substitute([*values[0], *values[1]], renamed) != [*values[1], *values[0]]:
         return None
     a, b = mixture.weights[first], mixture.weights[second]
-    if a.op is expit and b is 1 - a:
+    if a.op is expit and b is complement(a):
         renamed |= {leaf: -leaf for leaf in a.inputs if leaf in model.positions}
     elif a is not b:
         lone = {x: other for x, other in ((a, b), (b, a)) if x in model.positions}

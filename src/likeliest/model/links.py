@@ -1,0 +1,63 @@
+"""Links, such as exp and expit, through which a regression's predictor enters an argument."""
+
+from collections.abc import Sequence
+
+from ..expression import ONE, Expr, exp, factors, terms
+from ..expression.tree import ADD, SUBTRACT
+from ..families import Argument
+from ..special import expit, normal_cdf
+from ..special.complex import IMAGINARY_UNIT
+from .leaves import moves
+
+#: Each takes -z to the complement of what it takes z to.
+SIGMOIDS = (expit, normal_cdf)
+LINKS = (exp, *SIGMOIDS)
+
+
+def difference(a: Expr, b: Expr) -> Expr:
+    """a - b, with the complement of a link as a link."""
+    return b.op(-b.args[0]) if a is ONE and b.op in SIGMOIDS else a - b
+
+
+def quotient(a: Expr, b: Expr) -> Expr:
+    """a/b, with the logistic function as `expit`, which does not overflow."""
+    odds = b.args[b.args[0] is ONE] if b.op is ADD and ONE in b.args else b
+    if odds is b or odds.op is not exp or IMAGINARY_UNIT in odds.inputs:
+        return a / b
+    cancelled, rest = factors(a, lambda factor: factor is odds)
+    return rest * expit(odds.args[0]) if cancelled is odds else a * expit(-odds.args[0])
+
+
+def under_link(value: Expr) -> Expr | None:
+    """The z of link(z), counting exp(-exp(z)) and its complement as links."""
+    survival = value.args[1] if value.op is SUBTRACT and value.args[0] is ONE else value
+    if survival.op is exp and (hazard := -survival.args[0]).op is exp:
+        return hazard.args[0]
+    return value.args[0] if value.op in LINKS else None
+
+
+def under_scaled_links(value: Expr, arguments: Sequence[Argument]) -> list[Expr]:
+    """What is under each link, in an argument that is links times a scale which shapes no curve.
+
+    So it is with a positive scale before exp, which only adds to the exponent, and with a total
+    that a sigmoid shares out between two arguments, as in a beta regression.
+    """
+    rest, (share, total) = value, _share_and_total(value)
+    found = []
+    if share.op in SIGMOIDS and any(_takes_the_rest(share, total, x.value) for x in arguments):
+        rest, found = total, [share.args[0]]
+    growth = factors(rest, lambda factor: not (factor.per_row and moves(factor)))[1]
+    if growth.op is exp and all(x.domain.low >= 0 for x in arguments if x.value is value):
+        return [*found, growth.args[0]]
+    return found if growth is ONE else []
+
+
+def _share_and_total(value: Expr) -> tuple[Expr, Expr]:
+    return factors(value, lambda factor: factor.op in SIGMOIDS and factor.per_row)
+
+
+def _takes_the_rest(share: Expr, total: Expr, other: Expr) -> bool:
+    other_share, other_total = _share_and_total(other)
+    if other_total is not total or other_share.op is not share.op:
+        return False
+    return set(terms(other_share.args[0])) == set(terms(-share.args[0]))

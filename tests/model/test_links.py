@@ -1,0 +1,68 @@
+"""A regression is one however its link is spelled."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy import optimize, stats
+from scipy.special import expit
+
+import likeliest as lk
+from likeliest.data import as_table
+from likeliest.likelihood import likelihood_of
+from likeliest.model import model_for
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.normal(size=300)
+SHARE = RANDOM.beta(9 * expit(X), 9 * expit(-X))
+DATA = {"x": X, "y": SHARE, "hit": RANDOM.random(300) < SHARE, "k": RANDOM.poisson(3 * SHARE)}
+
+
+def beta(z, p):
+    return stats.beta.logpdf(SHARE, p * expit(z), p * expit(-z))
+
+
+def logistic(z, _):
+    return stats.bernoulli.logpmf(DATA["hit"], expit(z))
+
+
+def is_curved(text):
+    return likelihood_of(model_for(text, as_table(DATA)), False).is_curved
+
+
+@pytest.mark.parametrize(
+    ("text", "rows"),
+    [
+        ("y ~ beta(p*expit(a + b*x), p*expit(-(a + b*x)))", beta),
+        ("y ~ beta(expit(a + b*x)*p, (1 - expit(a + b*x))*p)", beta),
+        ("y ~ beta(p/(1 + exp(-a - b*x)), p/(exp(a + b*x) + 1))", beta),
+        ("hit ~ bernoulli(exp(a + b*x)/(1 + exp(a + b*x)))", logistic),
+        (
+            "hit ~ bernoulli(1 - exp(-exp(a + b*x)))",
+            lambda z, _: stats.bernoulli.logpmf(DATA["hit"], -np.expm1(-np.exp(z))),
+        ),
+        (
+            "y ~ gamma(p, exp(a + b*x)/p)",
+            lambda z, p: stats.gamma.logpdf(SHARE, p, scale=np.exp(z) / p),
+        ),
+        ("k ~ poisson(p*exp(b*x))", lambda z, _: stats.poisson.logpmf(DATA["k"], np.exp(z))),
+    ],
+)
+def test_it_takes_one_climb_to_the_maximum(text, rows):
+    best = optimize.minimize(lambda v: -rows(v[0] + v[1] * X, np.exp(v[2])).sum(), [0, 0, 1])
+    fit = lk.fit(text, DATA)
+    assert not is_curved(text)
+    assert (fit.loglik, fit.params["b"]) == approx((-best.fun, best.x[1]), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "y ~ normal(A*exp(b*x))",
+        "y ~ normal(A*expit(a + b*x))",
+        "y ~ beta(p*expit(a + b*x), p*expit(c + d*x))",
+        "k ~ poisson(A*exp(-(x - m)**2))",
+        "k ~ poisson(A/(1 + exp(a + b*x)))",
+    ],
+)
+def test_a_decay_a_step_or_a_peak_is_still_searched(text):
+    assert is_curved(text)
