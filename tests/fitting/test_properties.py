@@ -107,10 +107,32 @@ def test_the_log_likelihood_is_that_of_scipy(name):
 @pytest.mark.parametrize("response", ["x", "right(x, observed=seen)"])
 def test_errors_hold_to_the_ends_of_the_range_of_units(name, response):
     x, seen = list(samples_of(name))[-1][1], np.arange(SIZES[-1]) % 4 > 0
-    model, reach = f"{response} ~ {name}", {"gompertz": 95, "nakagami": 65}.get(name, 130)
+    model, reach = f"{response} ~ {name}", {"nakagami": 65}.get(name, 130)
     fit = lk.fit(model, {"x": x, "seen": seen})
     for power in (-reach, reach):
         far = lk.fit(model, {"x": x * 10.0**power, "seen": seen})
         assert far.status == fit.status
         orders = np.nan_to_num([np.log10(far.se[key] / fit.se[key]) / power for key in fit.se])
         assert orders == approx(orders.round(), abs=1e-6)
+
+
+@pytest.mark.parametrize("name", having(lambda family: family.rescaled(2)))
+def test_past_the_range_of_units_a_fit_is_right_or_blames_the_unit(name):
+    x = list(samples_of(name))[-1][1]
+    fit = lk.fit(name, x)
+    for power in (-160, -105, -79, 79, 105, 155, 160):
+        try:
+            far = lk.fit(name, x * 10.0**power)
+        except lk.DataError as error:
+            assert "Change the unit" in str(error)
+            continue
+        for key in (key for key in fit.se if not np.isnan(fit.se[key])):
+            order = np.log10(far.se[key] / fit.se[key]) / power
+            assert order == approx(round(order), abs=1e-6)
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-158, 1e160])
+def test_a_covariate_past_the_range_of_units_is_named(unit):
+    t, y = np.random.default_rng(0).normal(size=(2, 50))
+    with pytest.raises(lk.DataError, match=r"`[tb]`.*Change the unit"):
+        lk.fit("y ~ normal(a + b*t)", {"y": y, "t": t * unit})

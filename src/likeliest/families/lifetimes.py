@@ -10,6 +10,7 @@ from ..expression import (
     log,
     log1p,
     minimum,
+    primitive,
     where,
 )
 from ..special import (
@@ -159,6 +160,12 @@ class Burr(Family):
         return "burr12", values[:2], {"scale": values[2]}
 
 
+@primitive()
+def _in_one_piece(product: Expr) -> Expr:
+    """Keeps a kernel from summing the factors apart, when a third power of the unit overflows."""
+    return product
+
+
 class Gompertz(Family):
     """Lifetimes whose hazard is rate*exp(shape*x), as in adult mortality."""
 
@@ -171,7 +178,7 @@ class Gompertz(Family):
         return log(self.rate) + self.shape * x + self.log_sf(x)
 
     def log_sf(self, x: Expr) -> Expr:
-        return -self.rate * (x * expm1_ratio(self.shape * x))
+        return -_in_one_piece(self.rate * x) * expm1_ratio(self.shape * x)
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         return log1p(self.shape / self.rate * hazard_at(p, q)) / self.shape

@@ -15,12 +15,13 @@ from .boundaries.edges import Candidate, limit_candidates, limits_of
 from .boundaries.jumps import change_points, free_change_points, scan_change_point
 from .boundaries.pins import at_the_data, pinned_candidates
 from .climbs import Climbs, margin
-from .equals.canonical import mark_irregular, wrap_angles
+from .equals.canonical import wrap_angles
 from .equals.components import order_components
 from .explore import explore
 from .problem import Problem, wants_pilot
 from .smoothing import ascend
 from .solutions import Solutions
+from .standard_errors import settle_errors
 from .starts.scatter import perturbed_starts, scattered_starts
 from .tally import tallied
 from .trouble.conditioning import climb_orthogonalised
@@ -66,7 +67,7 @@ def _solve(problem: Problem, thorough: bool) -> Solutions:
         return scan_change_point(problem, partial(solve, thorough=thorough))
     solutions = at_the_data(problem) or _search(problem, thorough)
     choose_among_equals(solutions)
-    mark_irregular(solutions)
+    settle_errors(solutions)
     return solutions
 
 

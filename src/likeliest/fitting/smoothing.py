@@ -69,7 +69,7 @@ def _at_the_median(problem: Problem, starts: Floats | None) -> Climbs:
     held = np.arange(problem.likelihood.width) == position
     climbs = softened(problem, 1e-13).holding(held, np.outer(medians, held)).climb(starts)
     curvature = problem.jets(climbs.highest)[2][:, position, position]
-    with np.errstate(divide="ignore"):
+    with np.errstate(divide="ignore", over="ignore"):
         climbs.covariance[:, on_diagonal(position)] = -1 / curvature
     return climbs
 

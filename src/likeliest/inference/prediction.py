@@ -16,9 +16,10 @@ from ..fitting.climbs import place
 from ..formatting import number, text_table
 from ..kernel import Floats, evaluate
 from ..model import Values
+from ..model.custom import customs
 from ..model.leaves import Codes, has_unknowns, is_unknown
 from ..model.model import sources
-from ..model.normalisation import check_tails, customs
+from ..model.normalisation import check_tails
 from ..model.template import take, template
 from ..special import expit
 from .calibration import delta_errors, normal_point

@@ -6,6 +6,7 @@ from typing import Self
 from ..expression import Expr, Operand, column, equal, lift, substitute, walk, where
 from ..families import Argument, Distribution, Domain, Irregularity, Sample, Start, Support
 from .leaves import has_unknowns
+from .wrappers import layers
 
 #: Stands for the response in the formula.
 VARIABLE = column(("variable",))
@@ -62,3 +63,8 @@ class Custom(Distribution):
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         return [{}]
+
+
+def customs(distribution: Distribution) -> list[Custom]:
+    """The written densities in it."""
+    return [each for each in layers(distribution) if isinstance(each, Custom)]

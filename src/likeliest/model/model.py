@@ -9,7 +9,7 @@ from ..errors import ModelError, listing, nearest, suggest
 from ..expression import Expr, factors, terms, tree, walk
 from ..families import Distribution
 from ..families.noise import GaussianNoise
-from .custom import Custom
+from .custom import customs
 from .leaves import Factor, has_unknowns, is_factor, is_unknown, source
 from .response import Response
 from .wrappers import Truncated, ZeroInflated, layers
@@ -117,7 +117,7 @@ class Model:
 
     @cached_property
     def is_custom(self) -> bool:
-        return any(isinstance(layer, Custom) for layer in layers(self.distribution))
+        return bool(customs(self.distribution))
 
     @cached_property
     def parameters(self) -> tuple[Parameter, ...]:

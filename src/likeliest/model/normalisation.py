@@ -13,7 +13,7 @@ from ..expression.elementary import LOG
 from ..expression.tree import ADD, CONDITIONS, SUBTRACT
 from ..families import Distribution
 from ..kernel import Floats, evaluate
-from .custom import Custom
+from .custom import Custom, customs
 from .fixed_rule import around_data
 from .integration import ACCURACY, Pieces, X, expected_products
 from .model import Model
@@ -27,10 +27,6 @@ _TOLERANCE = 5 * ACCURACY
 #: Those that an adaptive integral has found to add up to 1, with no far peak that a fixed rule
 #: would miss. At other values of their parameters, such a rule may vouch for them.
 _shown: WeakSet[Custom] = WeakSet()
-
-
-def customs(distribution: Distribution) -> list[Custom]:
-    return [each for each in layers(distribution) if isinstance(each, Custom)]
 
 
 def check_normalised(model: Model, theta: Floats, table: Table) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...errors import DataError, Error, FitError, listing
-from ...expression import INFINITY, ONE, floor, is_finite, sign, walk
+from ...expression import INFINITY, ONE, column, floor, is_finite, sign, walk
 from ...expression.tree import CONDITIONS
 from ...families import Support
 from ...kernel import Floats
@@ -16,6 +16,7 @@ from ...solver.native.layout import FLAT, RAN_OFF, STALLED
 from ..climbs import Climbs
 from ..problem import Problem
 from ..scores import row_loglik
+from ..standard_errors import out_of_range
 from .identifiability import unidentified
 from .rounding import is_exact_fit
 
@@ -65,16 +66,32 @@ def hopeless(problem: Problem) -> Error | None:
     if len(x) == 1 and problem.sizes[0] <= 1:
         return FitError("A single value is too few for this model: its likelihood has no maximum.")
     size = abs(x).max()
-    if size and not 1 / _LARGEST < size < _LARGEST:
-        return DataError(
-            f"The largest value of {listing(model.columns[:1])} is {size:.3g}, and its square is "
-            f"out of range. Change the unit, to between {1 / _LARGEST:g} and {_LARGEST:g}."
-        )
+    if error := _beyond_floats(problem, size):
+        return error
     if x.max() - x.min() <= 1e-15 * size and not model.covariates:
         return FitError(
             f"The data is constant (every value is {x[0]:.15g}), so the likelihood has no maximum."
         )
     return unidentified(problem)
+
+
+def _beyond_floats(problem: Problem, response_size: float) -> Error | None:
+    """A column or a parameter whose square overflows or underflows."""
+    model = problem.model
+    sizes = {model.columns[0]: response_size}
+    for name in (name for name in model.covariates if column(name) in model.leaves):
+        values = abs(problem.values.column(name))
+        sizes[name] = values[values < np.inf].max(initial=0)
+    for name, size in sizes.items():
+        if size and not 1 / _LARGEST < size < _LARGEST:
+            return DataError(
+                f"The largest value of `{name}` is {size:.3g}, and its square is out of range. "
+                f"Change the unit, to between {1 / _LARGEST:g} and {_LARGEST:g}."
+            )
+    for name, start in zip(model.names, problem.starts[0, 0].tolist(), strict=True):
+        if 0 < abs(start) < 1 / _LARGEST or _LARGEST < abs(start) < np.inf:
+            return out_of_range(name, start)
+    return None
 
 
 def _piecewise_constant(problem: Problem) -> list[str]:

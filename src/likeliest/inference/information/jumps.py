@@ -10,8 +10,9 @@ import numpy as np
 from ...expression import Expr, sign, tree, walk
 from ...families import Distribution
 from ...kernel import evaluate
+from ...model.custom import customs
 from ...model.integration import X
-from ...model.normalisation import cumulative, customs
+from ...model.normalisation import cumulative
 from ...model.template import Filling, take
 
 _HALVINGS = 60

@@ -13,7 +13,8 @@ from ...expression.tree import SYMBOL
 from ...fitting.climbs import unpacked
 from ...kernel import Floats
 from ...model import Model
-from ...model.normalisation import check_tails, customs
+from ...model.custom import customs
+from ...model.normalisation import check_tails
 from ...model.template import each_of, template
 from ...solver.pipeline import Pipeline
 from .long_sums import jet_kernel

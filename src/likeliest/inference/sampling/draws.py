@@ -16,7 +16,7 @@ from ...families import Distribution, Family
 from ...families.noise import GaussianNoise
 from ...kernel import Floats, evaluate
 from ...model import Model, Values
-from ...model.normalisation import customs
+from ...model.custom import customs
 from ...model.template import Filling, compute, each_of, take, template
 from ...model.wrappers import Mixture, Truncated, ZeroInflated
 from .inversion import Inverse
