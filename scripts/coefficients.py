@@ -29,9 +29,8 @@ def cosine(square):
     return (mp.cos(mp.sqrt(square)) - 1) / square
 
 
-def mills(t):
-    z = 4 * (1 + t) / (1 - t)
-    return (1 / (mp.npdf(z) / mp.ncdf(-z) - z) - z) * (z + 4)
+def mills(z):
+    return 1 / (mp.npdf(z) / mp.ncdf(-z) - z) - z
 
 
 def central_quantile(shifted):
@@ -52,25 +51,55 @@ SPECIAL = [
     ("ARCTANGENT", "(atan(t)/t - 1)/t² in t², to tan(π/8)", arctangent, (0, 0.1716), 11),
     ("SINE", "(sin(r)/r - 1)/r² in r², to a little past π/4", sine, (0, 0.64), 6),
     ("COSINE", "(cos(r) - 1)/r² likewise", cosine, (0, 0.64), 7),
-    ("MILLS", "(z + 4) * 2/(z + 3/(z + ...)) in (z - 4)/(z + 4)", mills, (-1, 1 - 1e-15), 30),
     ("QUANTILE", "z/(p - q) in -log(4pq) - 3, from -3 to 3", central_quantile, (-3, 3), 23),
     ("LOGGAMMA", "loggamma(2 + f)/f, for |f| to ½", loggamma_near_two, (-0.5, 0.5), 18),
 ]
 
 
+def declared(name, comment, coefficients):
+    numbers = ", ".join(repr(float(each)) for each in coefficients) + ","
+    rows = textwrap.wrap(numbers, 100, initial_indent="    ", subsequent_indent="    ")
+    return [f"#: {comment}", f"{name} = (", *rows, ")  # fmt: skip"]
+
+
+def worst(fit, function, points):
+    error = max(abs(fit(x) / function(x) - 1) for x in points)
+    return f"Relative error {float(error):.0e}."
+
+
+def polynomial(name, meaning, function, interval, terms):
+    fit = mp.chebyfit(function, interval, terms)
+    error = worst(lambda x: mp.polyval(fit, x), function, mp.linspace(*interval, 102)[1:-1])
+    return declared(name, f"{meaning}. {error}", fit[::-1])
+
+
+def ratio(name, meaning, function, middle, degree):
+    """For a function that falls as 1/z: exact at Chebyshev's nodes, stretched over all z > 0."""
+
+    def nodes(count):
+        return [middle * mp.tan(mp.pi / 2 * (k + 0.5) / count) ** 2 for k in range(count)]
+
+    rows = [
+        [z**j * by for by in (1, -function(z)) for j in range(degree)] for z in nodes(2 * degree)
+    ]
+    solved = list(mp.lu_solve(rows, [function(z) * z**degree for z in nodes(2 * degree)]))
+    top, bottom = solved[:degree], [*solved[degree:], 1]
+    error = worst(
+        lambda z: mp.polyval(top[::-1], z) / mp.polyval(bottom[::-1], z), function, nodes(200)
+    )
+    return [
+        *declared(f"{name}_TOP", f"The numerator of {meaning}. {error}", top),
+        *declared(f"{name}_BOTTOM", "Its denominator.", bottom),
+    ]
+
+
 def write(folder, fits):
     lines = ['"""Chebyshev fits, lowest power first. Written by scripts/coefficients.py."""', ""]
-    for name, meaning, function, interval, terms in fits:
-        fit = mp.chebyfit(function, interval, terms)[::-1]
-        points = mp.linspace(*interval, 102)[1:-1]
-        error = max(abs(mp.polyval(fit[::-1], x) / function(x) - 1) for x in points)
-        numbers = ", ".join(repr(float(each)) for each in fit) + ","
-        lines += [f"#: {meaning}. Relative error {float(error):.0e}.", f"{name} = ("]
-        lines += textwrap.wrap(numbers, 100, initial_indent="    ", subsequent_indent="    ")
-        lines += [")  # fmt: skip"]
+    lines += [line for fit in fits for line in fit]
     (PACKAGE / folder / "coefficients.py").write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
-    write("expression", ELEMENTARY)
-    write("special", SPECIAL)
+    write("expression", [polynomial(*each) for each in ELEMENTARY])
+    tail = ratio("MILLS", "2/(z + 3/(z + ...))", mills, 4.6, 11)
+    write("special", [*(polynomial(*each) for each in SPECIAL), tail])

@@ -194,6 +194,9 @@ CASES = {
     "erfcx": Case(sp.erfcx, lambda x: mp.exp(x * x) * mp.erfc(x), NORMAL + spread(30, 1e9), 1e-14),
     "normal_cdf": Case(sp.normal_cdf, mp.ncdf, [-37, *(x for x in NORMAL if x < 12 and x)], 2e-15),
     "log_normal_cdf": Case(sp.log_normal_cdf, log_ncdf, [*NORMAL, -1e4, -1e9, 37], 1e-14),
+    "log_both_tails": Case(
+        sp.log_both_tails, lambda z: mp.log(mp.erfc(z / mp.sqrt(2))), spread(1e-12, 1e9, 60)
+    ),
     "normal_quantile": Case(
         lambda p: sp.normal_quantile(p, 1 - p),
         normal_quantile,

@@ -4,7 +4,21 @@ import math
 
 from .build import polynomial, primitive
 from .coefficients import EXPONENTIAL, LOGARITHM
-from .tree import NUMBER, ONE, RARELY, ZERO, Expr, Op, Operand, equal, floor, lift, sqrt, where
+from .tree import (
+    NUMBER,
+    ONE,
+    RARELY,
+    ZERO,
+    Expr,
+    Op,
+    Operand,
+    equal,
+    floor,
+    is_finite,
+    lift,
+    sqrt,
+    where,
+)
 
 #: 2**k for a whole k from -1022 to 1023, given k + `_BIAS`, whose low bits are that exponent's.
 POWER_OF_TWO = Op("power_of_two")
@@ -85,12 +99,15 @@ def _power(base: Expr, exponent: Expr) -> Expr:
         return squared * (base if rest >= 1 else ONE) * (sqrt(base) if rest % 1 else ONE)
     size = where(equal(exponent, 0), 1, exp(exponent * log(abs(base))))
     odd = exponent - 2 * floor(exponent / 2)
-    return where(base < 0, where(equal(odd, 0), size, where(equal(odd, 1), -size, math.nan)), size)
+    signed = where(equal(odd, 0), size, where(equal(odd, 1), -size, math.nan))
+    is_positive = is_finite(log(base))
+    return RARELY(~is_positive, where(base < 0, signed, size), exp(exponent * log(base)))
 
 
 def _power_partials(result: Expr, base: Expr, exponent: Expr) -> list[Expr]:
-    by_base = exponent * base ** (exponent - 1)
-    if exponent.op is not NUMBER or 0 < exponent.value < 1:
+    is_given = exponent.op is NUMBER
+    by_base = exponent * (base ** (exponent - 1) if is_given else result * (1 / base))
+    if not is_given or 0 < exponent.value < 1:
         # A base of 0, such as a dose, stays 0 as its scale moves. The slope there may be infinite.
         by_base = where(equal(base, 0), equal(exponent, 1), by_base)
     return [by_base, where(equal(base, 0), 0, result * log(base))]

@@ -18,17 +18,16 @@ from ..expression import (
     where,
 )
 from ..special import (
+    SIGMOIDS,
     binomial_peak,
     complement,
     deviance,
-    expit,
     log_beta_peak,
     log_beta_tails,
     log_binomial,
     log_complement,
     log_gamma_tails,
     log_of,
-    softplus,
     stirling_error,
     xlogy,
 )
@@ -64,8 +63,8 @@ class Bernoulli(Family):
     in_r = "dbinom(x, 1, p)"
 
     def log_pdf(self, x: Expr) -> Expr:
-        if self.p.op is expit:  # one softplus a row, in place of two
-            return -softplus((1 - 2 * x) * self.p.args[0])
+        if self.p.op in SIGMOIDS:  # one tail a row, in place of two
+            return log_of(self.p.op((2 * x - 1) * self.p.args[0]))
         return xlogy(x, log_of(self.p)) + xlogy(1 - x, log_complement(self.p))
 
     def log_tails(self, x: Expr) -> Tails:

@@ -13,18 +13,15 @@ from ..expression import (
     exp,
     expm1,
     log,
-    log1p,
     polynomial,
     sqrt,
     where,
 )
 from ..special import (
-    erf,
     erfcx,
+    log_both_tails,
     log_gamma_tails,
-    log_normal_cdf,
     normal_quantile,
-    when,
 )
 from .distribution import Edge, Size, Start, Tails
 from .domains import FROM_ZERO, POSITIVE, positive, real
@@ -261,9 +258,7 @@ class HalfNormal(Family):
         return Normal(0, self.sigma).log_pdf(x) + LOG_2
 
     def log_sf(self, x: Expr) -> Expr:
-        z = x / self.sigma
-        usual = log_normal_cdf(-z) + LOG_2  # which cancels next to 0
-        return when(z < 0.002, lambda z: log1p(-erf(z / math.sqrt(2))), usual, z)
+        return log_both_tails(x / self.sigma)
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
         u = math.sqrt(math.pi / 2) * p

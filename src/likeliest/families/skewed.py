@@ -18,6 +18,7 @@ from ..expression import (
 )
 from ..special import (
     erf,
+    log_both_tails,
     log_normal_cdf,
     log_owen_complement,
 )
@@ -116,7 +117,7 @@ class SkewNormal(Family):
         flip = self.shape < 0
         shape, z = mirrored(flip, self.shape), mirrored(flip, (x - self.loc) / self.scale)
         size = mirrored(z < 0, z)
-        short, half = log_owen_complement(size, shape), log_normal_cdf(-size) + LOG_2
+        short, half = log_owen_complement(size, shape), log_both_tails(size)
         # The lower tail is the smaller one up to a point between 0 and the half normal's median.
         central = erf(size / math.sqrt(2)) + exp(short)
         is_lower = (z < 0) | (central < 0.5)

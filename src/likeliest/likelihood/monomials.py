@@ -40,6 +40,10 @@ def _is_log(expr: Expr) -> bool:
     return expr.per_row and expr.op in (LOG, log1p)
 
 
+def _is_signed_log(expr: Expr) -> bool:
+    return _is_log(expr) or _is_log(-expr)
+
+
 class _Expansion:
     def __init__(self, value: Expr) -> None:
         # The density's own differences stay whole: they may be small between large numbers.
@@ -62,7 +66,7 @@ class _Expansion:
             return () if has_data or expr in self._whole else expr.args
         if expr.op is POWER:
             return expr.args[:1] * 2 if expr.args[1] is number(2) else ()
-        if expr.op.body and not _is_log(expr) and any(map(_is_log, terms(expr.body))):
+        if expr.op.body and not _is_log(expr) and any(map(_is_signed_log, terms(expr.body))):
             return (expr.body,)
         return expr.args if expr.op is MULTIPLY or expr.op is NEGATE else ()
 

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from ..expression import ONE, Expr, exp, factors, terms
 from ..expression.tree import ADD, SUBTRACT
 from ..families import Argument
-from ..special import expit, normal_cdf
+from ..special import SIGMOIDS, expit
 from ..special.complex import IMAGINARY_UNIT
 from .leaves import moves
 
-#: Each takes -z to the complement of what it takes z to.
-SIGMOIDS = (expit, normal_cdf)
 LINKS = (exp, *SIGMOIDS)
 
 

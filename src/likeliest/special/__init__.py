@@ -29,21 +29,22 @@ from .logs import (
     xlogy,
 )
 from .marcum import log_marcum_tail
-from .normal import erf, erfc, erfcx, log_normal_cdf, normal_cdf, normal_quantile
+from .normal import erf, erfc, erfcx, log_both_tails, log_normal_cdf, normal_cdf, normal_quantile
 from .owen import log_owen_complement
-from .probabilities import complement, log_complement, log_of
+from .probabilities import SIGMOIDS, complement, log_complement, log_of
 from .quadrature import log_integral, log_sum, sum_of_products
 from .roots import invert
 from .tools import when
 from .trigonometry import acos, asin, atan, atan2, cos, cosh, sin, sinc, sinh, tan, tanh
 
 __all__ = [
+    "SIGMOIDS",
     "VANISHING", "acos", "asin", "atan", "atan2", "bessel_ratio", "binomial_peak", "complement",
     "cos", "cosh", "deviance", "digamma", "erf", "erfc", "erfcx", "expit", "expm1_excess",
     "expm1_ratio", "gamma_mills_ratio", "invert", "is_nearly_normal", "kink", "log1mexp",
     "log1p_over", "log1p_ratio", "log10", "log_beta_peak", "log_beta_tails", "log_binomial",
-    "log_complement", "log_gamma_tails", "log_i0e", "log_integral", "log_marcum_tail",
-    "log_normal_cdf", "log_of", "log_owen_complement", "log_sum", "logaddexp", "loggamma", "logit",
-    "normal_cdf", "normal_quantile", "sin", "sinc", "sinh", "softplus", "solves", "stirling_error",
-    "sum_of_products", "tan", "tanh", "when", "xlogy",
+    "log_both_tails", "log_complement", "log_gamma_tails", "log_i0e", "log_integral",
+    "log_marcum_tail", "log_normal_cdf", "log_of", "log_owen_complement", "log_sum", "logaddexp",
+    "loggamma", "logit", "normal_cdf", "normal_quantile", "sin", "sinc", "sinh", "softplus",
+    "solves", "stirling_error", "sum_of_products", "tan", "tanh", "when", "xlogy",
 ]  # fmt: skip

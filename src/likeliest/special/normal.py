@@ -12,6 +12,7 @@ import math
 from ..expression import (
     Expr,
     exp,
+    expm1,
     fma,
     log,
     log1p,
@@ -24,24 +25,26 @@ from ..expression import (
     where,
 )
 from ..expression.tree import RARELY
-from .coefficients import MILLS, QUANTILE
+from .coefficients import MILLS_BOTTOM, MILLS_TOP, QUANTILE
 from .tools import magnitude
 
 _ROOT_TWO, _ROOT_PI, _ROOT_TAU = math.sqrt(2), math.sqrt(math.pi), math.sqrt(math.tau)
 _ERF = tuple(2 / _ROOT_PI * (-1) ** j / (math.factorial(j) * (2 * j + 1)) for j in range(12))
+#: Beyond this the polynomials overflow, and a fraction's first level is all of it.
+_HUGE = 1e20
 
 
 @primitive(lambda result, z: [result * (z + result) - 2])
 def _remainder(z: Expr) -> Expr:
     """2/(z + 3/(z + ...))."""
-    inverse = 1 / (z + 4)
-    return inverse * polynomial(1 - 8 * inverse, MILLS)
+    return RARELY(z > _HUGE, 2 / z, polynomial(z, MILLS_TOP) / polynomial(z, MILLS_BOTTOM))
 
 
 @primitive(lambda result, z: [result * (result - _remainder(z))])
 def _excess(z: Expr) -> Expr:
     """The hazard minus z."""
-    return 1 / (z + _remainder(z))
+    top, bottom = polynomial(z, MILLS_TOP), polynomial(z, MILLS_BOTTOM)
+    return RARELY(z > _HUGE, 1 / z, bottom / (z * bottom + top))
 
 
 def _exp_of_square(x: Expr, factor: float) -> Expr:
@@ -66,7 +69,7 @@ def _bounded(z: Expr) -> Expr:
 
 
 def _far_hazard(z: Expr) -> Expr:
-    return magnitude(z) + _excess(magnitude(z))
+    return _hazard(magnitude(z))
 
 
 def _far_tail(z: Expr) -> Expr:
@@ -78,10 +81,17 @@ def normal_cdf(z: Expr) -> Expr:
     return where(z < 0, _far_tail(z), 1 - _far_tail(z))
 
 
+def _far_odds(z: Expr) -> Expr:
+    """The smaller tail over the larger."""
+    density = _density(magnitude(z))
+    return density / (_far_hazard(z) - density)
+
+
 @primitive(lambda _, z: [_log_slope(z)], textbook=lambda z: log(normal_cdf(z)))
 def log_normal_cdf(z: Expr) -> Expr:
-    logged = log1p(where(z < 0, _ROOT_TAU * _far_hazard(z) - 1, -_far_tail(z)))
-    return where(z < 0, -0.5 * z * z - logged, logged)
+    # One logarithm of a factor above 1, which a sum over rows turns into a running product.
+    excess = where(z < 0, _ROOT_TAU * _far_hazard(z) - 1, _far_odds(z))
+    return where(z < 0, -0.5 * z * z, 0) - log1p(excess)
 
 
 @primitive(
@@ -89,7 +99,21 @@ def log_normal_cdf(z: Expr) -> Expr:
     textbook=lambda z: _density(z) / normal_cdf(z),
 )
 def _log_slope(z: Expr) -> Expr:
-    return where(z < 0, _far_hazard(z), _density(z) * (1 / (1 - _far_tail(z))))
+    return where(z < 0, _far_hazard(z), _density(magnitude(z)) * (1 + _far_odds(z)))
+
+
+@primitive(lambda _, z: [-_hazard(z)], textbook=lambda z: log(2 * normal_cdf(-z)))
+def log_both_tails(z: Expr) -> Expr:
+    """log P(|Z| > z) for z ≥ 0, which needs no exponential."""
+    excess, inside = _ROOT_TAU / 2 * _hazard(z) - 1, erf(z / _ROOT_TWO)
+    next_to_zero = (expm1(-0.5 * z * z) + inside) / (1 - inside)
+    return -0.5 * z * z - log1p(RARELY(z < 0.002, next_to_zero, excess))
+
+
+@primitive(lambda result, z: [result * _excess(z)], lambda z: _density(z) / normal_cdf(-z))
+def _hazard(z: Expr) -> Expr:
+    """For z ≥ 0."""
+    return z + _excess(z)
 
 
 def _far_erfcx(x: Expr) -> Expr:
@@ -125,7 +149,7 @@ def normal_quantile(p: Expr, q: Expr) -> Expr:
     depth = -log(4 * p * q)
 
     def newton(_: Expr, z: Expr) -> list[Expr]:
-        hazard = z + _excess(z)
+        hazard = _hazard(z)
         scaled = (_ROOT_TAU / 4) * hazard / maximum(p, q)
         return [z - (0.5 * z * z + log(scaled) - depth) / hazard]
 

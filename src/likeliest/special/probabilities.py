@@ -7,6 +7,8 @@ from ..expression.tree import ADD, DIVIDE, MULTIPLY, SUBTRACT
 from .logs import expit, log1mexp, softplus
 from .normal import log_normal_cdf, normal_cdf
 
+#: Each takes -z to the complement of what it takes z to.
+SIGMOIDS = (expit, normal_cdf)
 _LOGS: dict[Op, Callable[[Expr], Expr]] = {
     exp: lambda z: z,
     expit: lambda z: -softplus(-z),
@@ -53,7 +55,7 @@ def log_complement(p: Operand) -> Expr:
 def complement(p: Operand) -> Expr:
     """1 - p."""
     p = lift(p)
-    if p.op is expit or p.op is normal_cdf:
+    if p.op in SIGMOIDS:
         return p.op(-p.args[0])
     if p.op is exp:
         return -expm1(p.args[0])
