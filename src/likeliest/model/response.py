@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from ..expression import INFINITY, MINUS_INFINITY, ONE, ZERO, Expr, equal, is_finite, where
@@ -20,7 +21,7 @@ class Response:
     #: From `at=`. For an interval, its upper end.
     limit: Expr | None = None
 
-    @property
+    @cached_property
     def is_censored(self) -> Expr:
         if self.limit is None:
             return ZERO if self.flag is None else equal(self.flag, self.censored_when)
@@ -28,7 +29,7 @@ class Response:
             return ~equal(self.recorded, self.limit)
         return self.recorded >= self.limit if self.kind == "right" else self.recorded <= self.limit
 
-    @property
+    @cached_property
     def ends(self) -> tuple[Expr, Expr]:
         """The range, ends included, in which a censored row's value lies."""
         if self.kind == "interval":
@@ -38,7 +39,7 @@ class Response:
         end = self.recorded if self.limit is None else self.limit
         return (end, INFINITY) if self.kind == "right" else (MINUS_INFINITY, end)
 
-    @property
+    @cached_property
     def typical(self) -> Expr:
         """One value that stands for each row, for starts and plots."""
         low, high = self.ends

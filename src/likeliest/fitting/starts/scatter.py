@@ -3,8 +3,11 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from ...expression import Expr
 from ...kernel import Floats
+from ...model import Model
 from ...model.leaves import source
 from ..problem import Problem
 
@@ -14,22 +17,29 @@ ROUND = 8
 def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int) -> Floats:
     """Each sample's first start, with the flagged parameters drawn anew from a fixed seed."""
     menu = _magnitudes(problem)
-    picks, factors, signs, shares = _draws(round_number, problem.likelihood.width, menu.shape[1])
-    values = menu.take(picks, axis=1) * factors
-    lower, upper = problem.lower[:, None], problem.upper[:, None]
-    with np.errstate(invalid="ignore"):
-        within, sizes = lower + shares * (upper - lower), abs(values)
-        drawn = _by_bounds(problem, within, lower + sizes, upper - sizes, signs * values)
+    bounds = problem.lower.tobytes(), problem.upper.tobytes()
+    picks, origins, by_value, by_size = _draws(round_number, menu.shape, *bounds)
+    values = menu.take(picks, axis=1)
+    drawn = origins + by_value * values + by_size * abs(values)
     return np.where(parameters, drawn, problem.starts[:, :1])
 
 
-@lru_cache(maxsize=256)
-def _draws(round_number: int, width: int, choices: int) -> tuple[np.ndarray, ...]:
-    rng, shape = np.random.default_rng(round_number), (ROUND, width)
-    picks = rng.integers(choices, size=shape)
+@lru_cache(maxsize=16)
+def _draws(round_number: int, menu: tuple[int, int], *bounds: bytes) -> tuple[np.ndarray, ...]:
+    """The magnitudes to pick, and how each makes a start within the bounds."""
+    lower, upper = (np.frombuffer(each).reshape(menu[0], 1, -1) for each in bounds)
+    rng, shape = np.random.default_rng(round_number), (ROUND, lower.shape[-1])
+    picks = rng.integers(menu[1], size=shape)
     factors = np.where(rng.random(shape) < 0.3, 1, np.exp(rng.normal(size=shape)))
     signs = np.where(rng.random(shape) < 0.3, -1.0, 1.0)
-    return picks, factors, signs, rng.uniform(0.02, 0.98, shape)
+    with np.errstate(invalid="ignore"):
+        within = lower + rng.uniform(0.02, 0.98, shape) * (upper - lower)
+    return (
+        picks,
+        _by_bounds(lower, upper, within, lower, upper, 0),
+        _by_bounds(lower, upper, 0, 0, 0, signs * factors),
+        _by_bounds(lower, upper, 0, factors, -factors, 0),
+    )
 
 
 def perturbed_starts(problem: Problem) -> Floats:
@@ -39,7 +49,8 @@ def perturbed_starts(problem: Problem) -> Floats:
     with np.errstate(all="ignore"):
         odds = (start - lower) / (upper - start) * np.exp(steps)
         return _by_bounds(
-            problem,
+            lower,
+            upper,
             both=lower + (upper - lower) * odds / (1 + odds),
             above=lower + (start - lower) * np.exp(2 * steps),
             below=upper - (upper - start) * np.exp(2 * steps),
@@ -48,31 +59,37 @@ def perturbed_starts(problem: Problem) -> Floats:
 
 
 def _by_bounds(
-    problem: Problem, both: Floats, above: Floats, below: Floats, neither: Floats
-) -> Floats:
+    lower: Floats, upper: Floats,
+    both: ArrayLike, above: ArrayLike, below: ArrayLike, neither: ArrayLike,
+) -> Floats:  # fmt: skip
     """For each parameter, the values that suit the bounds which it has."""
-    lower, upper = np.isfinite(problem.lower[:, None]), np.isfinite(problem.upper[:, None])
-    return np.where(lower, np.where(upper, both, above), np.where(upper, below, neither))
+    has_upper = np.isfinite(upper)
+    return np.where(
+        np.isfinite(lower), np.where(has_upper, both, above), np.where(has_upper, below, neither)
+    )
 
 
-def _magnitudes(problem: Problem) -> Floats:
-    """For each sample: 1, and the places, spreads and rates of the columns."""
-    model = problem.model
+@lru_cache(maxsize=256)
+def _telling_columns(model: Model) -> list[Expr]:
+    """The first few covariates, which count twice, and the response."""
     covariates = [
         leaf
         for leaf in model.leaves
         if isinstance(leaf.value, str) and source(leaf) in model.covariates
     ]
-    formulas = covariates[:4] * 2
-    if not (model.noise and model.noise.is_complex):
-        formulas.append(model.response.typical)
-    columns = [problem.values.column(formula) for formula in formulas]
+    is_complex = model.noise and model.noise.is_complex
+    return covariates[:4] * 2 + ([] if is_complex else [model.response.typical])
+
+
+def _magnitudes(problem: Problem) -> Floats:
+    """For each sample: 1, and the places, spreads and rates of the columns."""
+    columns = [problem.values.column(formula) for formula in _telling_columns(problem.model)]
     menus = []
     for first, last in problem.rows.spans.tolist():
         menu = [1.0] * (1 + len(columns))
         for values in columns:
             own = np.sort(values[first : last : 1 + (last - first) // 1000])
-            low, middle, high = own[[len(own) // 6, len(own) // 2, len(own) * 5 // 6]].tolist()
+            low, middle, high = (own.item(k * len(own) // 6) for k in (1, 3, 5))
             spread = (high - low) / 2 or 1.0
             menu += [low, middle, high, spread, 1 / spread, 1 / (abs(middle) or spread)]
         menus.append(menu)
