@@ -4,8 +4,7 @@ import pytest
 import likeliest as lk
 from likeliest.data import as_table
 from likeliest.errors import ModelError
-from likeliest.model import Values, model_for
-from likeliest.model.fixed_rule import around_data
+from likeliest.model import model_for
 from likeliest.model.normalisation import check_normalised
 
 
@@ -60,13 +59,12 @@ def test_distant_peaks_are_refused_only_where_the_cdf_is_needed():
         ("y ~ density({}log(k*t) - k*t*y); y > 0", {"y": [1, 0.1], "t": [1, 9]}),
     ],
 )
-def test_passing_at_one_value_excuses_no_other(shape, data):
-    text, table = shape.format("log(1.001)*(k > 2) + "), as_table(data)
-    check(text, [1], data)
-    model = model_for(text, table)
-    rule = around_data(model, model.distribution)
-    for attempts in rule.attempts(Values(model, table), np.array([2.0]), [0, 1]):
-        assert any(abs(masses.sum() - 1) < 5e-5 for _, masses in attempts)
+def test_passing_at_one_value_excuses_no_other(shape, data, monkeypatch):
+    text = shape.format("log(1.001)*(k > 2) + ")
+    with monkeypatch.context() as patch:  # the fixed rule is enough
+        patch.delattr("likeliest.model.normalisation.expected_products")
+        check(text, [1], data)
+        check(text, [2], data)
     with pytest.raises(ModelError, match=r"to 1\.001"):
         check(text, [3], data)
 
@@ -87,8 +85,7 @@ def test_a_cdf_that_held_at_one_value_is_checked_at_the_next():
         ("right(x, at=4) ~ mass(x*log(k) - k - loggamma(x + 1))", [1, 4]),
     ],
 )
-def test_censoring_and_truncation_need_the_adaptive_integral_only_once(text, data, monkeypatch):
-    check(text, [1], data)
+def test_censoring_and_truncation_need_no_adaptive_integral(text, data, monkeypatch):
     monkeypatch.delattr("likeliest.model.normalisation.expected_products")
     assert check(text, [1.5], data) is None
 
@@ -113,3 +110,43 @@ def test_a_mass_at_one_far_count_is_seen():
     counts = np.r_[np.random.default_rng(0).geometric(0.3, 100) - 1, [999] * 5]
     with pytest.raises(lk.ModelError, match="must sum to 1"):
         lk.fit("k ~ mass(log(p*(1 - p)**k + (k == 999))); k >= 0; 0 < p < 1", {"k": counts})
+
+
+@pytest.mark.parametrize("apart", [40, 3e3, 1e9])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "-(abs(x) - m)**2/2 - log(2*pi)/2",
+        "-min(x**2, (x - m)**2)/2 - log(2*pi)/2",
+        "max(-(x + m)**2, -(x - m)**2)/2 - log(2*pi)/2",
+        "-(sqrt(x**2) - m)**2/2 - log(2*pi)/2",
+    ],
+)
+def test_a_twin_peak_with_no_data_is_seen_after_one_peak_has_passed(formula, apart):
+    noise = np.random.default_rng(0).normal(size=50)
+    check(f"density({formula})", [0], noise)
+    with pytest.raises(ModelError, match="integrates to 2"):
+        check(f"density({formula})", [apart], apart + noise)
+
+
+def test_a_narrow_peak_on_a_heavy_tail_is_seen():
+    bump = "w*exp(-(x + 5000)**2/2)/sqrt(2*pi)"
+    text = f"density(log(1/(pi*(1 + x**2)) + {bump}))"
+    check(text, [0], [-1, 0.2, 2])
+    with pytest.raises(ModelError, match=r"integrates to 1\.1"):
+        check(text, [0.1], [-1, 0.2, 2])
+
+
+def test_a_constant_that_is_wrong_only_in_a_rare_group_is_seen():
+    treated = np.arange(200) % 10 == 3
+    y = np.random.default_rng(0).exponential(size=200)
+    with pytest.raises(ModelError, match=r"integrates to 0\.5"):
+        lk.fit(
+            "y ~ density(log(r) - r*(1 + treated)*y); y > 0; r > 0", {"y": y, "treated": treated}
+        )
+
+
+def test_rounding_next_to_an_end_is_no_divergence():
+    formula = "log(a*k) + (k - 1)*log(x) - x**k + (a - 1)*log(1 - exp(-x**k))"
+    for a in (0.05, 0.4):
+        check(f"density({formula}); x > 0", [a, 5], [1e-3, 0.2, 0.5, 1])

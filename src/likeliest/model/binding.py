@@ -29,6 +29,7 @@ from .formulas import Reader
 from .leaves import has_unknowns, is_factor, is_unknown
 from .model import Model
 from .response import Response
+from .spelling import with_expm1
 from .wrappers import Mixture, Truncated, ZeroInflated, layers
 
 CENSORING = ("right", "left", "interval")
@@ -265,7 +266,7 @@ class _Binder:
                     ends[side] = formula(other) + (1 - 2 * side) * (discrete and strict)
                     includes[side] = discrete or not strict or has_unknowns(ends[side])
                     self.unread_bounds = [each for each in self.unread_bounds if each != link]
-        log_density = formula(*given.values())
+        log_density = with_expm1(formula(*given.values()))
         if VARIABLE not in log_density.inputs and INFINITY in (ends[1], -ends[0]):
             raise self.error(syntax, f"This {syntax.text} does not use the response.")
         return Custom([log_density, *ends], (includes[0], includes[1]), discrete)

@@ -13,7 +13,7 @@ from ..expression.parser import Syntax, as_typed, error_at
 from ..families import FAMILIES
 from ..special.complex import IMAGINARY_UNIT
 from .leaves import Factor, Matches, Part
-from .links import difference, quotient
+from .spelling import difference, quotient
 
 #: By name: the fewest and the most arguments, and the formula.
 Functions = Mapping[str, tuple[int, int, Callable[..., Expr]]]

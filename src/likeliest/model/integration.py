@@ -158,7 +158,8 @@ class _Job:
     def _weighted(self, row: np.ndarray, anchor: Floats, offsets: Floats, widths: Floats) -> Floats:
         """v at each point, times the root of its probability: an array of (parts, v, points)."""
         values = self._evaluate(row, anchor, offsets)
-        root = np.exp(values[0] / 2) * np.sqrt(widths)
+        # A log-density of infinity is a formula's underflow, as in -log(x**9) next to 0.
+        root = np.exp(np.where(values[0] < np.inf, values[0] / 2, np.nan)) * np.sqrt(widths)
         values[0] = 1
         values *= root
         # Far out, where there is nothing to add, formulas overflow.

@@ -3,27 +3,12 @@
 from collections.abc import Sequence
 
 from ..expression import ONE, Expr, exp, factors, terms
-from ..expression.tree import ADD, SUBTRACT
+from ..expression.tree import SUBTRACT
 from ..families import Argument
-from ..special import SIGMOIDS, expit
-from ..special.complex import IMAGINARY_UNIT
+from ..special import SIGMOIDS
 from .leaves import moves
 
 LINKS = (exp, *SIGMOIDS)
-
-
-def difference(a: Expr, b: Expr) -> Expr:
-    """a - b, with the complement of a link as a link."""
-    return b.op(-b.args[0]) if a is ONE and b.op in SIGMOIDS else a - b
-
-
-def quotient(a: Expr, b: Expr) -> Expr:
-    """a/b, with the logistic function as `expit`, which does not overflow."""
-    odds = b.args[b.args[0] is ONE] if b.op is ADD and ONE in b.args else b
-    if odds is b or odds.op is not exp or IMAGINARY_UNIT in odds.inputs:
-        return a / b
-    cancelled, rest = factors(a, lambda factor: factor is odds)
-    return rest * expit(odds.args[0]) if cancelled is odds else a * expit(-odds.args[0])
 
 
 def under_link(value: Expr) -> Expr | None:

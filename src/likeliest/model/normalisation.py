@@ -1,32 +1,27 @@
 """Checks of a density that the user wrote: that it is one, and that its CDF can be trusted."""
 
-from collections.abc import Sequence
 from functools import lru_cache
-from weakref import WeakSet
 
 import numpy as np
 
 from ..data import Table
 from ..errors import ModelError
-from ..expression import Expr, exp, log1p, walk, where
-from ..expression.elementary import LOG
-from ..expression.tree import ADD, CONDITIONS, SUBTRACT
+from ..expression import Expr, exp, walk, where
+from ..expression.tree import NUMBER
 from ..families import Distribution
 from ..kernel import Floats, evaluate
+from .around_data import COUNTS, AroundData
 from .custom import Custom, customs
-from .fixed_rule import around_data
 from .integration import ACCURACY, Pieces, X, expected_products
 from .model import Model
-from .template import Filling, compute, distinct, take, template
+from .template import Filling, take, template
 from .values import Values
 from .wrappers import Truncated, layers
 
-_ROWS = 5
 #: Lets through a constant that was typed to five digits.
 _TOLERANCE = 5 * ACCURACY
-#: Those that an adaptive integral has found to add up to 1, with no far peak that a fixed rule
-#: would miss. At other values of their parameters, such a rule may vouch for them.
-_shown: WeakSet[Custom] = WeakSet()
+#: About so many values of the response are looked at, besides the extremes.
+_SAMPLED = 32
 
 
 def check_normalised(model: Model, theta: Floats, table: Table) -> None:
@@ -35,59 +30,67 @@ def check_normalised(model: Model, theta: Floats, table: Table) -> None:
     If the likelihood needs its CDF, that is checked too.
     """
     values = Values(model, table)
-    rows = [k * (table.rows - 1) // (_ROWS - 1) for k in range(_ROWS)]
-    for custom in customs(model.distribution):
-        needs_cdf = _needs_cdf(model, custom)
-        if custom in _shown and _vouched(custom, values, theta, rows, needs_cdf):
+    response = values.column(model.response.typical)
+    seen = sorted(response[:: 1 + len(response) // _SAMPLED].tolist())
+    low, middle, high = seen[len(seen) // 6], seen[len(seen) // 2], seen[len(seen) * 5 // 6]
+    seen += [response.item(response.argmin()), response.item(response.argmax())]
+    for check in _checks(model):
+        filling = check.slots.fill(values, theta)
+        if not model.covariates:
+            check(filling, [middle, low, high], seen)
             continue
-        distribution, slots = template(custom)
-        filling, count, _ = distinct(take(slots.fill(values, theta), np.array(rows)))
-        totals = expected_products(distribution, filling, count)[:, 0, 0]
-        # The data may show where the rest is.
-        if _has_parts(custom) or not (abs(totals - 1) < _TOLERANCE).all():
-            hints = _landmarks_of_data(values, theta)
-            totals = expected_products(distribution, filling, count, hints=hints)[:, 0, 0]
-            if custom.discrete:  # far out, the sum skips most counts
-                counts = {**take(filling, np.zeros(1, int)), X: np.unique(np.floor(hints))}
-                totals = np.fmax(totals, evaluate([_mass(distribution), X], counts)[0].sum())
-        check_totals(custom, totals)
-        if needs_cdf:
-            check_tails(distribution, take(filling, np.zeros(1, int)))
-        if not _has_parts(custom):
-            _shown.add(custom)
+        for k in _telling_rows(filling):
+            check(take(filling, np.array([k])), [response[k], low, high], seen)
 
 
 @lru_cache(maxsize=256)
-def _has_parts(custom: Custom) -> bool:
-    """Whether it adds densities or has cases. One part may total 1, and a rule miss the other."""
-    nodes = [node for node in walk([custom.log_pdf(X)]) if X in node.inputs]
-    inside_logs = walk(node for node in nodes if node.op in (LOG, log1p))
-    sums = (node for node in inside_logs if node.op is ADD or node.op is SUBTRACT)
-    is_sum = any(all(X in part.inputs for part in node.args) for node in sums)
-    return is_sum or any(node.op in CONDITIONS for node in nodes)
+def _checks(model: Model) -> list["_Check"]:
+    windows = [each for each in layers(model.distribution) if isinstance(each, Truncated)]
+    truncated = [custom for window in windows for custom in customs(window)]
+    is_censored = model.response.kind != "exact"
+    return [_Check(each, is_censored or each in truncated) for each in customs(model.distribution)]
 
 
-@lru_cache(maxsize=256)
-def _needs_cdf(model: Model, custom: Custom) -> bool:
-    windows = (each for each in layers(model.distribution) if isinstance(each, Truncated))
-    return model.response.kind != "exact" or any(custom in layers(each) for each in windows)
+def _telling_rows(filling: Filling) -> list[int]:
+    """Where each part that holds covariates is least, greatest and average."""
+    rows: set[int] = set()
+    for part in (value for slot, value in filling.items() if slot.per_row):
+        rows |= {int(part.argmin()), int(part.argmax()), int(abs(part - part.mean()).argmin())}
+    return sorted(rows) or [0]
 
 
-def _vouched(custom: Custom, values: Values, theta: Floats, rows: list[int], cdf: bool) -> bool:
-    """Whether the fixed rule finds a total of 1 in each row, and in the first the same `cdf`."""
-    rule = around_data(values.model, custom)
+class _Check:
+    """Of one written density in one row: by the fixed rule, or else by the adaptive integral."""
 
-    def passes(points: Floats, masses: Floats, has_cdf: bool) -> bool:
-        if not (is_whole := abs(masses.sum() - 1) < _TOLERANCE) or not has_cdf:
-            return is_whole
-        distribution, slots = template(custom)
-        filling = take(slots.fill(values, theta), np.zeros(1, int))
-        return _has_cdf(distribution, filling, points, rule.cdf(masses))
+    def __init__(self, written: Custom, needs_cdf: bool) -> None:
+        (self.custom, self.slots), self.needs_cdf = template(written), needs_cdf
+        self.rule = AroundData(self.custom, list(self.slots.formulas))
+        self.numbers = [x.value for x in walk([written.formula]) if x.op is NUMBER][:_SAMPLED]
 
-    return all(
-        any(passes(points, masses, cdf and k == 0) for points, masses in attempts)
-        for k, attempts in enumerate(rule.attempts(values, theta, rows))
-    )
+    def __call__(self, row: Filling, bulk: list[float], seen: list[float]) -> None:
+        arguments = [each.item() for each in row.values()]
+        # A peak that is far from the data tends to lie at one of the formula's numbers.
+        places = seen + [sign * each for each in self.numbers + arguments for sign in (1, -1)]
+        for count in COUNTS:
+            if abs(self.rule.total(arguments + bulk, places, count) - 1) < _TOLERANCE and (
+                not self.needs_cdf
+                or _has_cdf(self.custom, row, *self.rule.cdf(arguments + bulk, count))
+            ):
+                return
+        check_totals(self.custom, _total(self.custom, row, np.array(places)))
+        if self.needs_cdf:
+            check_tails(self.custom, row)
+
+
+def _total(custom: Custom, row: Filling, places: Floats) -> Floats:
+    """By the adaptive integral, cut at these places."""
+    hints = np.unique(places[np.isfinite(places)])
+    total = expected_products(custom, row, 1, hints=hints.tolist())[:, 0, 0]
+    if not custom.discrete:
+        return total
+    # Far out, the sum skips most counts.
+    counted = evaluate([_mass(custom), X], {**row, X: np.unique(np.floor(hints))})[0].sum()
+    return np.fmax(total, counted)
 
 
 def cumulative(custom: Distribution, filling: Filling) -> tuple[Floats, Floats]:
@@ -130,12 +133,6 @@ def _cdf(distribution: Distribution) -> Expr:
 @lru_cache(maxsize=256)
 def _mass(distribution: Distribution) -> Expr:
     return where(distribution.support.holds(X), exp(distribution.log_pdf(X)), 0)
-
-
-def _landmarks_of_data(values: Values, theta: Floats) -> Sequence[float]:
-    (typical,) = compute([values.model.response.typical], values, theta)
-    typical = np.sort(typical[np.isfinite(typical)])
-    return typical[np.linspace(0, len(typical) - 1, min(len(typical), 33)).astype(int)].tolist()
 
 
 def check_totals(distribution: Distribution, totals: Floats) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from .values import Values
 
 #: What fills each slot: one number for a symbol, and one a row for a column.
 Filling = Mapping[Expr, Floats]
+_Kind = TypeVar("_Kind", bound=Distribution)
 
 
 class Slots:
@@ -35,7 +37,7 @@ class Slots:
 
 
 @lru_cache(maxsize=256)
-def template(distribution: Distribution) -> tuple[Distribution, Slots]:
+def template(distribution: _Kind) -> tuple[_Kind, Slots]:
     slots = Slots()
     return distribution.map(slots), slots
 

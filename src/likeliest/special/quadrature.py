@@ -157,7 +157,7 @@ def log_sum(
         return [total, raised, frozen(logarithm), (total < math.inf) & ~(faded | empty)]
 
     steps = (lift(last) - first) / step
-    start = [0, _NO_UNIT, -math.inf, needed]
+    start: list[Operand] = [0, _NO_UNIT, -math.inf, needed]
     total, unit, *_ = loop(start, add, lambda k, *state: state[-1] & ~(k > steps))
     return where(equal(total, 0), -math.inf, unit + log(total))
 
