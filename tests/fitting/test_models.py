@@ -238,3 +238,13 @@ def test_a_python_likelihood_agrees_with_the_same_model_as_text():
 def test_an_error_in_a_python_likelihood_reaches_the_caller():
     with pytest.raises(KeyError, match="typo"):
         lk.fit(lk.Likelihood(lambda params, _: params["typo"], {"a": 1}), LIFE)
+
+
+@pytest.mark.parametrize("weight", ["expit(g)", "normal_cdf(g)", "expit(1 + g)"])
+def test_ordering_components_never_changes_the_distribution(weight):
+    x = np.random.default_rng(0).normal(size=300) + 6 * (np.arange(300) < 60)
+    text = f"mixture(normal(a, 1), normal(b, 1), weights=[{weight}, 1 - {weight}])"
+    for start in (None, {"a": 6}, {"a": 0}):
+        fit = lk.fit(text, x, start=start)
+        share = fit.estimate(weight).value
+        assert share == approx(0.2 if fit.params["a"] > 3 else 0.8, abs=0.01)

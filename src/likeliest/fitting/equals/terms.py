@@ -2,84 +2,60 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import combinations
 
 import numpy as np
 
 from ...expression import Expr, derivative, substitute, symbol, terms, walk
+from ...kernel import Floats
 from ...likelihood.chain import inner_formulas
 from ...model import Model
 from .. import signals
-from ..climbs import on_diagonal
 from ..signals.anatomy.components import Tone
 from ..signals.anatomy.formulas import probe
 from ..signals.anatomy.reader import signal_in
 from ..signals.anatomy.signal import Signal
 from ..signals.twins import are_as_likely
-from ..solutions import OK, Solutions
-from .canonical import transform
+from ..solutions import Solutions
+from .order import Swaps, put_in_order
 
 
 @dataclass(frozen=True)
 class _Group:
     #: By term and role: the positions of each term's own parameters.
     places: np.ndarray
+    #: How many parameters the model has.
+    width: int
     #: For tones and pulses, the role of the frequency or location, and -1 if that is a period.
     #: These may be spelled differently, so only the likelihood can tell that they are alike.
     key: int | None = None
     direction: float = 1.0
 
+    @cached_property
+    def swaps(self) -> Swaps:
+        pairs = np.array(list(combinations(range(len(self.places)), 2)))
+        moved, sources = (self.places[x].reshape(len(x), -1) for x in (pairs, pairs[:, ::-1]))
+        return Swaps(pairs, moved, np.eye(self.width)[sources], np.zeros(moved.shape))
+
+    def ranks(self, theta: Floats) -> Floats:
+        return self.direction * theta[:, self.places[:, self.key]]
+
 
 def order_terms(solutions: Solutions) -> None:
     """Each goes to the start that it is nearest, or else by rising frequency or location."""
     problem = solutions.problem
+    is_started = problem.request.has_start & problem.likelihood.nonlinear
     for group in _groups(problem.model, signal_in(problem)):
-        if _order(solutions, group):
+        if group.key is None:
+            has_moved = put_in_order(solutions, group.swaps, is_started, None)
+        else:
+            keys, is_key = group.places[:, group.key], np.zeros_like(is_started)
+            is_key[keys] = is_started[keys]
+            is_told = is_key if is_key.any() else is_started
+            has_moved = put_in_order(solutions, group.swaps, is_told, group.ranks, are_as_likely)
+        if has_moved:
             signals.settle(solutions)  # signs and phases follow the starts of their new names
-
-
-def _order(solutions: Solutions, group: _Group) -> bool:
-    """Exchange pairs until none is crossed, and say whether any moved."""
-    count, has_moved = len(group.places), False
-    is_open = (solutions.verdicts == OK)[:, None, None].repeat(count, 1).repeat(count, 2)
-    for _ in range(count**3):
-        crossed = _crossed(solutions, group) & is_open
-        if not np.count_nonzero(crossed):
-            break
-        first, second = np.argwhere(crossed.any(axis=0))[0]
-        order = np.arange(solutions.theta.shape[1])
-        order[group.places[[first, second]]] = group.places[[second, first]]
-        samples = np.flatnonzero(crossed[:, first, second])
-        part, theta = solutions.problem.select(samples), solutions.theta[samples]
-        allowed = ((part.lower <= theta[:, order]) & (theta[:, order] <= part.upper)).all(axis=1)
-        if group.key is not None:
-            allowed &= are_as_likely(part, theta, theta[:, order])
-        transform(solutions, samples[allowed], np.eye(len(order))[order])
-        is_open[samples[~allowed], first, second] = False
-        has_moved |= bool(allowed.any())
-    return has_moved
-
-
-@np.errstate(all="ignore")
-def _crossed(solutions: Solutions, group: _Group) -> np.ndarray:
-    """By sample, term and later term: whether the two should change places."""
-    problem, places = solutions.problem, group.places
-    is_told = problem.request.has_start[places] & problem.likelihood.nonlinear[places]
-    roles = is_told.any(axis=0)
-    if group.key is not None and roles[group.key]:
-        roles = np.arange(len(roles)) == group.key
-    telling = places[:, roles]
-    starts = np.where(is_told[:, roles], problem.request.values[telling], np.nan)
-    misses = np.fmax((solutions.theta[:, None, telling] - starts[:, None]) ** 2, 0)
-    changes = misses - misses.diagonal(0, 1, 2).swapaxes(1, 2)[:, :, None]
-    # In standard errors, so that what tells the two apart best counts most.
-    variances = solutions.triangle[:, on_diagonal(telling)]
-    losses = (changes + changes.swapaxes(1, 2)) / (variances[:, :, None] + variances[:, None])
-    loss = losses.sum(axis=-1)
-    if group.key is not None:
-        ranks = group.direction * solutions.theta[:, places[:, group.key]]
-        loss = np.where(loss == 0, ranks[:, None] - ranks[:, :, None], loss)
-    return np.triu(loss < 0, 1)
 
 
 @lru_cache(maxsize=256)
@@ -102,7 +78,7 @@ def _like_components(signal: Signal) -> list[_Group]:
                 direction = -1.0 if probe(slope * each.rate) < 0 else 1.0
             groups.setdefault((type(each), len(own), key, direction), []).append(own)
     return [
-        _Group(places[places[:, key].argsort()], key, direction)
+        _Group(places[places[:, key].argsort()], len(signal.model.names), key, direction)
         for (*_, key, direction), group in groups.items()
         if len(places := np.array(group)) > 1
     ]
@@ -117,7 +93,9 @@ def _like_terms(model: Model) -> list[_Group]:
                 roles = {leaf: symbol(("role", k)) for k, leaf in enumerate(own)}
                 key = formula, substitute([term], roles)[0]
                 groups.setdefault(key, []).append([model.positions[leaf] for leaf in own])
-    return [_Group(np.array(group)) for group in groups.values() if len(group) > 1]
+    return [
+        _Group(np.array(group), len(model.names)) for group in groups.values() if len(group) > 1
+    ]
 
 
 def _own_parameters(model: Model, term: Expr) -> list[Expr]:
