@@ -6,7 +6,7 @@ the fitted population. For a location and a scale, that is exact but for the sim
 """
 
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ...expression import Expr, column, exp
 from ...fitting import Solution, Solutions
 from ...kernel import Floats, evaluate
 from ...model import Model, Values
+from ...solver import in_parallel
 from ..estimates import at_maximum, positions
 from ..quantities.population import population
 from ..sampling.replicates import Replicates
@@ -44,11 +45,15 @@ def new_observation(solution: Solution, table: Table, level: float) -> tuple[Flo
     refits = list(_refits(solution))
     fitted = _arguments(model, solution.simplest.theta[None], table)
     _, rows, which = np.unique(fitted[:, 0], axis=1, return_index=True, return_inverse=True)
-    ends, step = [], _BLOCK // sum(len(thetas) for _, thetas in refits)
-    for part in np.split(rows, range(step, len(rows), step)):
+    step = _BLOCK // sum(len(thetas) for _, thetas in refits)
+
+    def ends_of(part: np.ndarray) -> list[Floats]:
         own = table.take(part)
         others = [(each, _arguments(each, thetas, own)) for each, thetas in refits]
-        ends.append([_end(model, fitted[..., part], others, x, (1 - level) / 2) for x in (0, 1)])
+        end = partial(_end, model, fitted[..., part], others, allowed=(1 - level) / 2)
+        return in_parallel(end, (0, 1))
+
+    ends = in_parallel(ends_of, np.split(rows, range(step, len(rows), step)))
     low, high = np.concatenate(ends, axis=1)[:, which.ravel()]
     return low, high
 
