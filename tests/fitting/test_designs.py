@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from pytest import approx
-from scipy import stats
+from scipy import optimize, special, stats
 from statsmodels.tools.numdiff import approx_fprime, approx_hess
 
 import likeliest as lk
@@ -102,3 +102,21 @@ def test_predictions_take_each_row_s_own_levels():
     mean, found = np.exp(design @ list(fit.params.values())), fit.predict()
     assert found.value == approx(mean)
     assert found.se == approx(mean * np.sqrt(np.vecdot(design @ fit.cov, design)))
+
+
+def test_rare_levels_in_a_long_sample():
+    rng = np.random.default_rng(0)
+    g = np.repeat(np.arange(5), [30_000, 3, 30_000, 40, 2000])
+    y = rng.random(len(g)) < np.array([0.5, 0, 0.0005, 0.5, 0.002])[g]
+    y[30_000] = True
+    fit = lk.fit("y ~ bernoulli(expit(b[g]))", {"y": y, "g": g})
+    assert list(fit.params.values()) == approx(special.logit(np.bincount(g, y) / np.bincount(g)))
+
+
+def test_a_long_curve_with_a_height_for_each_level():
+    rng = np.random.default_rng(0)
+    g, t = rng.integers(3, size=20_000), rng.uniform(0, 4, 20_000)
+    y = (g + 1) * np.exp(-0.8 * t) + rng.normal(0, 0.3, len(t))
+    fit = lk.fit("y ~ normal(a[g]*exp(-k*t))", {"y": y, "g": g, "t": t})
+    peer = optimize.least_squares(lambda p: p[g] * np.exp(-p[3] * t) - y, [1, 2, 3, 1], ftol=1e-14)
+    assert list(fit.params.values())[:4] == approx(peer.x, rel=1e-6)

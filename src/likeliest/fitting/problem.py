@@ -262,12 +262,13 @@ def wants_pilot(likelihood: Likelihood, rows: Rows) -> bool:
 @remembered
 def most_without_pilot(likelihood: Likelihood, is_long: bool = False) -> float:
     model = likelihood.model
-    # A part would lack some levels of a factor, and break a series.
-    if model.factors or (model.noise and model.noise.is_series):
+    if model.noise and model.noise.is_series:  # a part would break it
         return np.inf
     if not likelihood.kernel.stages:  # steps cost nothing, but a censored sample's starts do
         return np.inf if model.response.kind == "exact" or model.has_moving_support else 4 * LONG
     rows = max(_FEWEST_FOR_A_PILOT, 200 * likelihood.width)
+    if model.factors and model.distribution.single_peak and not likelihood.is_curved:
+        rows *= 4  # the part must be large enough for each level, and small beside the whole
     if is_long or likelihood.is_curved or not model.distribution.single_peak or corner_gaps(model):
         return rows
     return max(rows, _LEAST_WORK_FOR_A_PILOT / likelihood.work)

@@ -7,6 +7,8 @@ import numpy as np
 from ...model.wrappers import Mixture
 from ..problem import Problem
 
+_FEWEST_OF_A_LEVEL = 15
+
 
 def pilot_of(problem: Problem) -> Problem:
     return problem.alone(0, rows=_pilot_rows(problem))
@@ -28,12 +30,16 @@ def _spread(size: int, count: int) -> np.ndarray:
 
 
 def _pilot_rows(problem: Problem) -> np.ndarray:
-    """Rows spread evenly but in no regular pattern, and the extremes."""
+    """Rows spread evenly but in no regular pattern, those of rare levels, and the extremes."""
     size = problem.rows.length
     rows = _spread(size, max(size // 16, 600, 50 * problem.likelihood.width))
+    first, last = problem.rows.spans[0]
+    for name, labels in problem.model.levels.items():
+        codes = problem.table.levels(name)[1][first:last]
+        if (is_rare := np.bincount(codes[rows], minlength=len(labels)) < _FEWEST_OF_A_LEVEL).any():
+            rows = np.union1d(rows, np.flatnonzero(is_rare[codes])[: size // 4])
     if not (extremes := extremes_kept(problem)):
         return rows
-    first, last = problem.rows.spans[0]
     x = problem.values.column(problem.model.response.typical)[first:last]
     if extremes == 1:
         return np.concatenate([rows, [x.argmin(), x.argmax()]])
