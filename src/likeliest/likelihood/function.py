@@ -15,7 +15,7 @@ from ..families import Argument, Distribution, Domain, Sample, Start
 from ..kernel import Floats, Program
 from ..model import Model, Response, Values
 from ..solver import Indices, Kernel, Rows, capped
-from ..solver.rows import through_python
+from ..solver.callbacks import through_python
 from .compiled import Likelihood
 from .differences import Differences
 

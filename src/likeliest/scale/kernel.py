@@ -14,7 +14,7 @@ from ..errors import DataError
 from ..fitting.problem import Turn
 from ..kernel import Floats
 from ..solver import Indices, Kernel, Rows
-from ..solver.rows import PythonKernel
+from ..solver.callbacks import PythonKernel
 from . import tasks
 from .recipe import Recipe
 

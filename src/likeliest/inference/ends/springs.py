@@ -16,8 +16,8 @@ from ...kernel import Floats, Program
 from ...likelihood import Likelihood, remembered
 from ...likelihood.function import FunctionLikelihood
 from ...solver import Rows
+from ...solver.callbacks import through_python
 from ...solver.pipeline import Pipeline
-from ...solver.rows import through_python
 from ..quantities.quantity import Quantity
 
 
