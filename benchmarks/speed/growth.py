@@ -18,6 +18,13 @@ def from_file(ending, n):
     return Race("", 1, draw, lambda path: lk.fit("weibull", path), {})
 
 
+def interval_among(levels):
+    def ours(data):
+        return lk.fit("y ~ poisson(exp(b[g] + c*x))", data).ci("c")
+
+    return Race("", 1, models.factor(200 * levels, levels).draw, ours, {})
+
+
 #: By name: the race at any size, and its usual size.
 JOBS = {
     "Weibull, rows": (partial(families.race, "weibull", False), 1_000_000),
@@ -25,6 +32,7 @@ JOBS = {
     "mixture, rows": (models.two_normals, 1_000_000),
     "tone, rows": (models.tone, 100_000),
     "factor, levels of 200 rows": (lambda levels: models.factor(200 * levels, levels), 400),
+    "the same, with a profile interval": (interval_among, 400),
     "100 covariates, rows": (partial(models.covariates, width=100), 50_000),
     "profile interval, rows": (questions.profile, 1_000_000),
     "bootstrap, replications": (partial(questions.bootstrap, 100), 9999),
