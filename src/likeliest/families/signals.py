@@ -204,7 +204,7 @@ class VonMises(Family):
     """Angles in radians around the direction `mu`, closer to it the larger `kappa` is."""
 
     mu = Domain(typical=(-3, 3), period=math.tau, role="direction")
-    kappa = positive(typical=(0.3, 50))
+    kappa = Domain(0, typical=(0.3, 50), closed=True)
     extent = Support(-math.pi, math.pi, includes_high=True)
     in_r = "circular::dvonmises(x, mu, kappa)"
 
