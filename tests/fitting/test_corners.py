@@ -57,6 +57,42 @@ def test_censoring_above_the_median_has_a_closed_form(size):
     fit, median, seen = lk.fit("right(x, at=4) ~ laplace", x), np.median(x), x < 4
     scale = abs(np.minimum(x, 4) - median).sum() / seen.sum()
     assert fit.params == approx({"loc": median, "scale": scale}, rel=2e-7)
-    assert fit.se["scale"] == approx(scale / seen.sum() ** 0.5, rel=1e-3)
+    assert fit.se == approx({"loc": scale / size**0.5, "scale": scale / sum(seen) ** 0.5}, rel=1e-3)
     peer = stats.laplace(median, scale)
     assert fit.loglik == approx(peer.logpdf(x[seen]).sum() + sum(~seen) * peer.logsf(4), abs=1e-7)
+
+
+POWER = "density(log(p/(2*s)) - loggamma(1/p) - (abs(x - m)/s)**p); s > 0; p > 0"
+LOPSIDED = "density(-max((x - m)/a, (m - x)/b) - log(a + b)); a > 0; b > 0"
+
+
+@pytest.mark.parametrize(
+    ("model", "truth"),
+    [
+        ("right(x, at=0.5) ~ laplace", {"loc": 0, "scale": 1}),
+        ("left(x, at=-0.3) ~ laplace", {"loc": 0, "scale": 1}),
+        ("right(x, at=-0.5) ~ laplace", {"loc": 0, "scale": 1}),
+        ("mixture(laplace(a, 1), laplace(b, 0.5), weights=[0.7, 0.3])", {"a": 0, "b": 3}),
+        (f"x ~ {POWER}", {"m": 0, "s": 1, "p": 2}),
+        (f"x ~ {LOPSIDED}", {"m": 0, "a": 2, "b": 0.5}),
+        ("x ~ density(-abs(log(x) - m)/s - log(2*s*x)); s > 0; x > 0", {"m": 1, "s": 1}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_errors_at_a_corner_approach_the_bound(model, truth):
+    fit = lk.fit(model, lk.simulate(model, truth, 20_000, seed=0))
+    bound = lk.crlb(model, fit.params, n=20_000)
+    assert fit.se == approx({name: value**0.5 for name, value in bound.var.items()}, rel=0.07)
+
+
+def test_limits_that_vary_by_row_give_errors_that_match_the_scatter():
+    x, limit = np.random.default_rng(0).laplace([[[0]], [[0.7]]], 1, (2, 1000, 1000))
+    data = {"x": np.minimum(x, limit), "seen": x < limit}
+    fits = lk.fit_many("right(x, observed=seen) ~ laplace", data)
+    assert fits.se["loc"].mean() == approx(fits.params["loc"].std(), rel=0.07)
+
+
+def test_a_lopsided_density_with_known_sides_is_highest_at_a_quantile():
+    x = np.random.default_rng(0).normal(size=101)
+    fit = lk.fit(f"x ~ {LOPSIDED}", x, fixed={"a": 3, "b": 1})
+    assert fit.params["m"] == approx(np.sort(x)[25], abs=1e-9)

@@ -1,5 +1,6 @@
 """Corners in the likelihood, rounded off by an amount that the search takes to 0."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from ..expression import (
@@ -19,17 +20,27 @@ from ..expression import (
     walk,
     where,
 )
+from ..expression.tree import ADD, DIVIDE, MULTIPLY, NEGATE, SUBTRACT, WHERE
 from ..model import Model
 from ..special import kink
+from ..special.inverses import solved_for
 from ..special.tools import when
 
 #: A statistic of a kinked likelihood. If negative, a corner has its expected curvature.
 SOFTNESS = symbol(("softness",))
+#: A row that a climb has left within rounding of its corner is on it, and has no slope.
+_WIDTH = where(SOFTNESS < 0, 1e3 * SOFTNESS, SOFTNESS)
+#: The probability between a corner and a point just beside it.
+_BESIDE = 1e-3
+_ARITHMETIC = (ADD, SUBTRACT, NEGATE, MULTIPLY, DIVIDE, minimum, maximum)
 
 
 def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
     """Each `abs`, `min` or `max` that variables move, and the formula that is 0 at its corner."""
     written = set(walk(model.formulas))
+    if model.is_custom:  # deeper inside a density, rounding may leave a function's domain
+        log_pdf = model.family.log_pdf(model.response.recorded)
+        written.update(walk([log_pdf], lambda x: x.args if x.op in _ARITHMETIC else ()))
     return {
         node: node.args[0] if node.op is kink else node.args[0] - node.args[1]
         for node in walk([row])
@@ -81,30 +92,56 @@ def _rounded(z: Expr, softness: Expr) -> Expr:
 
 
 def softened(model: Model, formulas: list[Expr], row: Expr, variables: list[Expr]) -> list[Expr]:
+    """The formulas, of which the row is one, with their corners rounded off."""
     replacements: dict[Expr, Expr] = {}
-    # A row that a climb has left within rounding of its corner is on it, and has no slope.
-    width = where(SOFTNESS < 0, 1e3 * SOFTNESS, SOFTNESS)
+    bowl = ZERO
     for node, z in corners(model, row, variables).items():
-        bowl = _expected_bowl(model, z)
+        bowl += _expected_bowl(model, node, z)
         z, *args = substitute([z, *node.args], replacements)
-        size = _rounded(z, width) + where(SOFTNESS < 0, bowl, 0)
-        sign = 1 if node.op is maximum else -1
-        replacements[node] = size if node.op is kink else (args[0] + args[1] + sign * size) / 2
+        replacements[node] = _from_size(node, args, _rounded(z, _WIDTH))
+    if bowl is not ZERO:  # each kind of row is summed apart
+        is_split = row.op is WHERE
+        curved = where(row.args[0], *(x + bowl for x in row.args[1:])) if is_split else row + bowl
+        formulas = [curved if each is row else each for each in formulas]
     return substitute(formulas, replacements)
 
 
-def _expected_bowl(model: Model, z: Expr) -> Expr:
-    """A formula that is 0, and has the mean curvature of |z|: twice the density of z at 0."""
-    x, hole = model.response.recorded, symbol(("response",))
+def _from_size(node: Expr, args: Sequence[Expr], size: Expr) -> Expr:
+    """A corner's value, given the distance from it."""
+    sign = 1 if node.op is maximum else -1
+    return size if node.op is kink else (args[0] + args[1] + sign * size) / 2
+
+
+def _expected_bowl(model: Model, node: Expr, z: Expr) -> Expr:
+    """A formula that is 0, and has the curvature that a row expects from the corner at z = 0.
+
+    That is the density of z there, times the jump in the log-density's slope. The jump is taken
+    just beside the corner, since that of |z|^1.01 lies between the rows too.
+    """
+    x, distribution = model.response.recorded, model.distribution
+    hole, size = symbol(("response",)), symbol(("distance",))
     (moved,) = substitute([z], {x: hole})
-    slope = derivative(moved, hole)
-    if slope is ZERO:
+    (log_pdf,) = substitute([distribution.log_pdf(x)], {node: _from_size(node, node.args, size)})
+    slope, pull = derivative(moved, hole), derivative(log_pdf, size)
+    if slope is ZERO or pull is ZERO:
         return ZERO
-    # Where z is affine in the response, all rows can share the corner.
-    origin = x if hole in slope.inputs else ZERO
-    value, slope = substitute([moved, slope], {hole: origin})
-    corner, distribution = frozen(origin - value / slope), model.distribution
-    is_needed = (SOFTNESS < 0) & distribution.support.holds(corner)
-    density = when(is_needed, lambda at: exp(distribution.log_pdf(at)), 0, corner)
-    (at_corner,) = substitute([moved], {hole: corner})
-    return frozen(density / abs(slope)) * (at_corner - frozen(at_corner)) ** 2
+    if (corner := solved_for(hole, moved, ZERO)) is None:
+        # Where z is affine in the response, all rows can share the corner.
+        origin = x if hole in slope.inputs else ZERO
+        corner = origin - substitute([moved / slope], {hole: origin})[0]
+    corner, kind = frozen(corner), model.response.kind
+    at_corner, slope = substitute([moved, slope], {hole: corner})
+
+    def curvature(at: Expr) -> Expr:
+        density = exp(distribution.log_pdf(at)) / abs(slope)
+        (jump,) = substitute([pull], {x: at, size: _BESIDE / density})
+        tails = {"right": distribution.log_above, "left": distribution.log_at_most}
+        return where(density > 0, density * jump, 0) / exp(tails[kind](at) if kind in tails else 0)
+
+    bend = when((SOFTNESS < 0) & distribution.support.holds(corner), curvature, 0, corner)
+    share = model.response.is_exact
+    if kind in ("right", "left"):
+        # The rows past the corner, over the chance of that, count those that could be seen at it.
+        past = (model.response.typical - corner) * abs(slope) * (1 if kind == "right" else -1)
+        share = ((past > _WIDTH) + (past > -_WIDTH)) / 2
+    return frozen(share) * (frozen(bend) * (at_corner - frozen(at_corner)) ** 2)
