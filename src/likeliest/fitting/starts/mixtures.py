@@ -32,7 +32,7 @@ def climb_mixture(problem: Problem, mixture: Mixture) -> Climbs:
     heights = each.loglik.copy()
     if mixture.unbounded and problem.likelihood.scalar_model is problem.model:
         theta = each.theta.reshape(starts.shape)
-        collapsed = run_from(problem, _collapse_program(problem.likelihood), theta).ravel()
+        collapsed = run_from(problem, [_collapse_program(problem.likelihood)], theta).ravel()
         heights -= 3 * np.log1p(repeated.sizes) * collapsed
     heights, firsts = heights.reshape(count, tries), tries * np.arange(count)
     # Among equal maxima, the first start's stands: it may be the user's.
@@ -75,32 +75,35 @@ def _em_program(likelihood: Likelihood) -> Program:
 
 def mixture_starts(problem: Problem, mixture: Mixture) -> Floats:
     likelihood, count = problem.likelihood, len(mixture.parts)
-    # Components of different kinds are tried in each other's places too.
-    kinds = {
-        (type(part), *(bool(x.value.inputs) for x in part.arguments)) for part in mixture.parts
-    }
-    orders = permutations(range(count)) if len(kinds) > 1 and count <= 3 else [tuple(range(count))]
     windows = np.array([_partitions(x, count) for x in sorted_values(problem)])
-    ends = np.concatenate([windows[:, :, order] for order in orders], axis=1)
-    starts = run_from(problem, window_program(likelihood), ends.reshape(*ends.shape[:2], -1))
+    ends = windows[:, :, _orders(likelihood)].swapaxes(1, 2).reshape(problem.count, -1, 2 * count)
+    programs = [window_program(likelihood)]
     if not problem.model.covariates and problem.model.response.kind == "exact":
-        for _ in range(_EM_STEPS):
-            starts = run_from(problem, _em_program(likelihood), starts)
-    return likelihood.widened(starts, problem.request.values)
+        programs += [_em_program(likelihood)] * _EM_STEPS
+    return likelihood.widened(run_from(problem, programs, ends), problem.request.values)
+
+
+@remembered
+def _orders(likelihood: Likelihood) -> np.ndarray:
+    """Components of different kinds are tried in each other's places too."""
+    parts = _parts_of(likelihood)[0].parts
+    kinds = {(type(part), *(bool(x.value.inputs) for x in part.arguments)) for part in parts}
+    orders = permutations(range(len(parts)))
+    return np.array([*orders] if len(kinds) > 1 and len(parts) <= 3 else [next(orders)])
 
 
 def _partitions(x: Floats, count: int) -> Floats:
     """Windows on sorted values, by start, component and end: cut at gaps or shares, or nested."""
     size, least = len(x), min(max(2, len(x) // 100), 3)
-    widest = np.argsort(-np.diff(x)[least - 1 : size - least], kind="stable")[:count]
-    gaps = [least + int(widest[k % len(widest)]) if len(widest) else least for k in range(count)]
+    widest = (x[:-1] - x[1:])[least - 1 : size - least].argsort(kind="stable")[:count].tolist()
+    gaps = [least + widest[k % len(widest)] if widest else least for k in range(count)]
     shares = [min(max(0.7 * k / count - 0.2, 0.05), 0.95) for k in range(1, 2 * count)]
     places = gaps + [int(share * size) for share in shares]
-    edges = [[0, *sorted(places[k] for k in cut), size] for cut in _cuts(count)]
-    ranks = [[(first, last - 1) for first, last in pairwise(each)] for each in edges]
-    outside = [k / count / 2 for k in range(count)]
-    nested = [(int(share * (size - 1)), int((1 - share) * (size - 1))) for share in outside]
-    return x.take([*ranks, nested], mode="clip")
+    edges = [[0, *sorted([places[k] for k in cut]), size] for cut in _cuts(count)]
+    ranks = [rank for each in edges for first, last in pairwise(each) for rank in (first, last - 1)]
+    for share in (k / count / 2 for k in range(count)):
+        ranks += int(share * (size - 1)), int((1 - share) * (size - 1))
+    return x.take(ranks, mode="clip").reshape(-1, count, 2)
 
 
 @lru_cache

@@ -1,5 +1,7 @@
 """Further starts, each from the rows in a window of the response's values."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...expression import symbol
@@ -26,14 +28,15 @@ def window_program(likelihood: Likelihood) -> Program:
     return likelihood.program(likelihood.start_formulas({**likelihood.guesses[0], **guess}), ends)
 
 
-def run_from(problem: Problem, program: Program, extra: Floats) -> Floats:
-    """A program's outputs for each sample and each of its rows of `extra`."""
+def run_from(problem: Problem, programs: Sequence[Program], extra: Floats) -> Floats:
+    """For each sample and each of its rows of `extra`. A program's outputs go to the next."""
     count, starts, _ = extra.shape
     values = problem.likelihood.scalar_values(problem.request.values)
-    inputs = np.empty((count * starts, program.inputs))
-    inputs[:, : len(values)], inputs[:, len(values) :] = values, extra.reshape(count * starts, -1)
+    given, extra = values[None].repeat(count * starts, axis=0), extra.reshape(count * starts, -1)
     rows = problem.rows.select(np.arange(count).repeat(starts))
-    return rows.run(program, inputs).reshape(count, starts, -1)
+    for program in programs:
+        extra = rows.run(program, np.concatenate([given, extra], axis=1))
+    return extra.reshape(count, starts, -1)
 
 
 def sorted_values(problem: Problem) -> list[Floats]:
@@ -64,5 +67,5 @@ def cluster_starts(problem: Problem) -> Floats:
         return np.concatenate(ends)
 
     extra = np.array([windows(x) for x in sorted_values(problem)])
-    starts = run_from(problem, window_program(problem.likelihood), extra)
+    starts = run_from(problem, [window_program(problem.likelihood)], extra)
     return problem.likelihood.widened(starts, problem.request.values)
