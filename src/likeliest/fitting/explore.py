@@ -15,7 +15,7 @@ from .starts.hinges import try_hinges
 from .starts.mixtures import climb_mixture, mixture_starts
 from .starts.pilot import extremes_kept, pilot_of
 from .starts.rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
-from .starts.scatter import scattered_starts
+from .starts.scatter import promising_starts, scattered_starts
 from .starts.slopes import subset_starts, turning_slopes, turning_starts
 from .starts.windows import cluster_starts
 
@@ -78,7 +78,8 @@ def _climb(problem: Problem) -> Climbs:
         return _search(problem, climb_mixture(problem, family), request.is_unknown)
     if likelihood.is_curved and not np.count_nonzero(request.is_unknown & likelihood.nonlinear):
         return _search(problem, _from_the_users_start(problem), request.is_unknown)
-    return _search(problem, ascend(problem), request.is_unknown)
+    steps = 2 * _DIRECT_STEPS if likelihood.is_curved else None  # better starts are to come
+    return _search(problem, ascend(problem, steps=steps), request.is_unknown)
 
 
 def _needs_one_start(problem: Problem) -> bool:
@@ -144,8 +145,12 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
         if not len(samples := everyone[idle < patience]):
             return
         before = climbs.loglik[samples]
-        starts = scattered_starts(_part(problem, samples), drawn, round_number)
-        yield _Round(samples, starts, None if model.is_custom else drawn)
+        if model.is_custom:
+            starts = scattered_starts(_part(problem, samples), drawn, round_number)
+        else:
+            is_lost = round_number > 0 and before.min() == -np.inf
+            starts = promising_starts(_part(problem, samples), drawn, round_number, is_lost)
+        yield _Round(samples, starts, None)
         after = climbs.loglik[samples]
         no_better = (after > -np.inf) & (after <= before + margin(after))
         idle[samples] = np.where(no_better, idle[samples] + 1, 0)

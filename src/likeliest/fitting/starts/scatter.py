@@ -10,8 +10,9 @@ from ...kernel import Floats
 from ...model import Model
 from ...model.leaves import source
 from ..problem import Problem
+from ..smoothing import ascend
 
-ROUND = 8
+ROUND, _PROMISING = 8, 3
 
 
 def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int) -> Floats:
@@ -22,6 +23,19 @@ def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int
     values = menu.take(picks, axis=1)
     drawn = origins + by_value * values + by_size * abs(values)
     return np.where(parameters, drawn, problem.starts[:, :1])
+
+
+def promising_starts(
+    problem: Problem, parameters: np.ndarray, round_number: int, is_last_hope: bool
+) -> Floats:
+    """The best starts of a round, in order, once the other parameters are fitted to them."""
+    starts = scattered_starts(problem, parameters, round_number).reshape(-1, len(parameters))
+    each = problem.select(np.arange(problem.count).repeat(ROUND))
+    ends = ascend(each.holding(parameters, starts), starts, steps=200, rough=True)
+    order = (-ends.height).reshape(-1, ROUND).argsort(axis=1, kind="stable")
+    best = order if is_last_hope else order[:, :_PROMISING]
+    starts = np.where(ends.height[:, None] > -np.inf, ends.highest, np.nan)
+    return starts[best + ROUND * np.arange(problem.count)[:, None]]
 
 
 @lru_cache(maxsize=16)
