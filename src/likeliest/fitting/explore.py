@@ -13,7 +13,7 @@ from .problem import Problem, most_without_pilot, wants_pilot
 from .smoothing import ascend
 from .starts.hinges import try_hinges
 from .starts.mixtures import climb_mixture, mixture_starts
-from .starts.pilot import extremes_kept, pilot_of
+from .starts.pilot import handicaps, pilot_of
 from .starts.rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
 from .starts.scatter import promising_starts, scattered_starts
 from .starts.slopes import subset_starts, turning_slopes, turning_starts
@@ -185,8 +185,8 @@ def _pilot_maxima(problem: Problem) -> Floats:
     found = Climbs(np.array(ends), pilot.likelihood.width)
     heights = found.loglik.tolist()
     first, *others = sorted(range(len(heights)), key=lambda k: -heights[k])
-    kept, reach = [first], _PILOT_REACH + 4 * extremes_kept(problem)
+    kept, reach = [first], _PILOT_REACH + handicaps(pilot, found.theta, first)
     for k in others:
-        if heights[first] - reach < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
+        if heights[first] - reach[k] < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
             kept.append(k)
     return found.theta[kept][None]

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...kernel import Floats
 from ...model.wrappers import Mixture
 from ..problem import Problem
 
@@ -20,6 +21,16 @@ def extremes_kept(problem: Problem) -> int:
     A support that moves must hold them all, and a few far values may be a component.
     """
     return 8 if isinstance(problem.model.family, Mixture) else int(problem.model.has_moving_support)
+
+
+def handicaps(pilot: Problem, theta: Floats, best: int) -> Floats:
+    """How far each maximum may lag only because the extremes count for too much in the pilot."""
+    if (extremes := extremes_kept(pilot)) <= 1 or len(theta) == 1:
+        return np.full(len(theta), 4.0 * extremes)
+    order = pilot.values.column(pilot.model.response.typical).argsort()
+    ends = pilot.alone(0, rows=np.concatenate([order[:extremes], order[-extremes:]]))
+    heights = ends.select([0] * len(theta)).jets(theta)[0]
+    return np.fmin(2 * np.maximum(heights[best] - heights, 0), 4.0 * extremes)
 
 
 @lru_cache(maxsize=2)

@@ -124,11 +124,10 @@ def _tops(
     is_top, widths, places = is_top[samples, best], widths[best], places[:, best]
     wider = np.maximum(widths[:, :, None], widths[:, None])
     is_near = abs(places[..., None] - places[:, :, None]).max(axis=0, initial=0) <= 0.51 * wider
-    # In noise, each of two adjacent widths may have a maximum of its own.
-    is_close = (fits.gains[samples, best] > highest - luck(view, highest) / 4) & bool(knobs.widths)
-    is_near &= (
-        wider**2 < np.where(is_close, 1.1, 2.5)[..., None] * widths[:, :, None] * widths[:, None]
-    )
+    if knobs.widths:  # in noise, each of two adjacent widths may have a maximum of its own
+        is_close = fits.gains[samples, best] > highest - luck(view, highest) / 4
+        ratios = wider / np.minimum(widths[:, :, None], widths[:, None])
+        is_near &= ratios < np.where(is_close, 1.1, 2.5)[..., None]
     is_top &= is_near.argmax(axis=2) == np.arange(most)
     is_narrow = widths * knobs.finest < 1
     is_top &= ~is_narrow | ((is_top & is_narrow).cumsum(axis=1) <= _MOST_NARROW)
