@@ -12,10 +12,10 @@ from ...kernel import Floats
 from ...likelihood.chain import inner_formulas
 from ...model import Model
 from .. import signals
-from ..signals.anatomy.components import Tone
 from ..signals.anatomy.formulas import probe
 from ..signals.anatomy.reader import signal_in
 from ..signals.anatomy.signal import Signal
+from ..signals.anatomy.tone import Tone
 from ..signals.twins import are_as_likely
 from ..solutions import Solutions
 from .order import Swaps, put_in_order

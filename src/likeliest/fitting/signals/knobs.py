@@ -9,8 +9,10 @@ import numpy as np
 from ...errors import FitError, listing
 from ...kernel import Floats
 from ...model import Model
-from .anatomy.components import TARGET, Component, Knob, Pulse, Tone, with_values
-from .anatomy.formulas import Function, inverse
+from .anatomy.components import Component, Knob, Pulse
+from .anatomy.formulas import inverse
+from .anatomy.functions import TARGET, Function, with_values
+from .anatomy.tone import Tone
 from .records import Records
 
 #: How many e-folds an envelope may fall over the record.
@@ -69,12 +71,12 @@ class Knobs:
         if isinstance(component, Pulse) and component.rings:
             self.ladder = np.append(self.ladder[self.ladder * self.finest > 1], 1 / self.finest)
 
-    def shares(self, records: Records) -> Floats:
+    def shares(self) -> Floats:
         """By axis and row: how far along its span the row lies."""
-        where = np.empty((len(self.places), records.size))
+        where = np.empty((len(self.places), self.records.size))
         for row, knob in zip(where, self.places, strict=True):
             sampling = self.records.sampling(knob.axis)
-            np.subtract(records.evaluate(knob.axis)[0], sampling.first, out=row)
+            np.subtract(self.records.covariate(knob.axis), sampling.first, out=row)
             row /= sampling.span
         return where
 

@@ -8,11 +8,11 @@ from ...expression import ZERO
 from ...likelihood.kinks import corners
 from ...model.leaves import has_unknowns
 from ..problem import Problem
-from .anatomy.components import Tone
 from .anatomy.signal import Signal
+from .anatomy.tone import Tone
 from .records import Records
 from .residuals import noise_of
-from .tones.starts import rate_bounds
+from .tones.band import rate_bounds
 from .tones.timestamps import is_far
 
 

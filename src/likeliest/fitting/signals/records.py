@@ -96,9 +96,8 @@ class Records:
         if all(part.op is COLUMN and inputs[part].shape[1] == self.size for part in parts):
             values = [inputs[part] for part in parts]
         else:
-            values = evaluate(
-                parts, {x: inputs[x] if x.per_row else inputs[x].item() for x in inputs}
-            )
+            numbers = {key: value.item() for key, value in inputs.items() if not key.per_row}
+            values = evaluate(parts, inputs | numbers)
             if values.shape[2:] != (self.size,):
                 values = values.reshape(len(parts), -1, 1).repeat(self.size, axis=2)
         return values[0] if len(parts) == 1 else _complex(*values)
@@ -181,10 +180,7 @@ def _covariates(model: Model) -> Sequence[Expr]:
 def _by_row(formula: Expr, has_many_points: bool) -> tuple[list[Expr], dict[Expr, Expr]]:
     """Its real parts with the parameters that vary as columns, and the leaf behind each input."""
     parts = real_and_imaginary(formula) if IMAGINARY_UNIT in formula.inputs else [formula]
-    leaves = {
-        column(("parameter", leaf.value))
-        if has_unknowns(leaf) and (has_many_points or leaf.per_row)
-        else leaf: leaf
-        for leaf in formula.inputs - {IMAGINARY_UNIT}
-    }
-    return substitute(parts, {leaf: key for key, leaf in leaves.items()}), leaves
+    inputs = formula.inputs - {IMAGINARY_UNIT}
+    varying = (x for x in inputs if has_unknowns(x) and (has_many_points or x.per_row))
+    columns = {leaf: column(("parameter", leaf.value)) for leaf in varying}
+    return substitute(parts, columns), {columns.get(leaf, leaf): leaf for leaf in inputs}

@@ -90,8 +90,7 @@ def _formulas(
     """The residual as a quotient, the rest's slope by each parameter, and whether it is steady."""
     model, noise = signal.model, noise_of(signal)
     rest = add_up([signal.background, *(each.formula for each in others)])
-    free = (each.leaf for each, flag in zip(model.parameters, signal.is_free, strict=True) if flag)
-    slopes = {leaf: derivative(rest, leaf) for leaf in dict.fromkeys(free) if leaf in rest.inputs}
+    slopes = {leaf: derivative(rest, leaf) for leaf in signal.free if leaf in rest.inputs}
     is_steady = not any(map(has_unknowns, [noise.precision, *slopes.values()]))
     linear = dict.fromkeys((leaf for leaf in slopes if is_steady and not leaf.per_row), ZERO)
     # Another waveform than a sinusoid has a mean, which would pass for a slow tone.

@@ -5,24 +5,24 @@ from itertools import combinations, filterfalse, permutations
 
 import numpy as np
 
-from ...expression import ZERO
 from ...kernel import Floats
 from ..climbs import Climbs, margin
 from ..smoothing import ascend
 from ..starts.scatter import scattered_starts
-from .anatomy.components import Component, Knob, Pulse, Tone
-from .anatomy.formulas import function
-from .knobs import inside, turned
+from .anatomy.components import Component, Knob, Pulse
+from .anatomy.functions import values_at
+from .anatomy.tone import Tone
+from .climber import STEPS, Climber
+from .knobs import turned
 from .plan import Plan, plan_of
-from .pulses.nearby import by_sample, nearby_starts, refined_starts, sharpened
+from .pulses.nearby import by_sample, nearby_starts, refined_starts
 from .pulses.starts import pulse_starts
 from .records import Records
-from .residuals import residuals
+from .residuals import Residuals, residuals
 from .tones.starts import tone_starts
 from .tones.timestamps import carry_back, centred
 
 _MOST_ROUNDS = 8
-_STEPS = 400
 #: How many fits of each are paired when two components trade places.
 _TRADES = 2
 #: A delay is tried at these many quarters of a period from the best one, and thirds of a row.
@@ -52,19 +52,17 @@ def while_rising(climbs: Climbs, most: int) -> Iterator[None]:
 class _Search:
     def __init__(self, records: Records, kept: np.ndarray, plan: Plan) -> None:
         self.records, self.signal, self.kept = records, records.signal, kept
-        self.plan, self.problem = plan, plan.opening(records.problem)
+        self.plan, self.climber = plan, Climber(records, plan)
+        self.problem = self.climber.problem
 
     def run(self) -> Climbs:
         problem, components = self.problem, self.signal.components
         theta = np.where(self.signal.is_free, problem.starts[:, 0], problem.lower)
-        if len(components) == 1:
-            climbs = self._climb(self._starts(components[0], (), theta))
-            if self.plan.is_exact:
-                return climbs
-        else:
-            climbs = self._climb(self._one_by_one(components, theta))
+        climbs = self.climber.climb(self._one_by_one(components, theta))
+        if self.plan.is_exact:
+            return climbs
         if not all(map(self._are_alike, components, components[1:])):
-            self._climb_on(climbs, self._one_by_one(components[::-1], theta))
+            self.climber.add_to(climbs, self._one_by_one(components[::-1], theta))
         if not (self.plan.is_lone and climbs.found.all()):
             self._scatter(climbs)
             self._in_turn(climbs, theta)
@@ -82,7 +80,7 @@ class _Search:
         return (
             first.form is second.form
             and not is_started
-            and (np.array_equal(given[:, first.positions], given[:, second.positions]))
+            and np.array_equal(given[:, first.positions], given[:, second.positions])
         )
 
     def _is_kept(self, knob: Knob) -> bool:
@@ -102,10 +100,12 @@ class _Search:
         for _ in while_rising(climbs, _MOST_ROUNDS if is_coupled else 1):
             for each in components:
                 starts = self._starts(each, self._others(each), self._best(climbs, theta))
-                self._climb_on(climbs, starts)
+                self.climber.add_to(climbs, starts)
             for first, second in combinations(components, 2):
                 if type(first) is type(second) and first.form is not second.form:
-                    traded = self._climb(self._traded(first, second, self._best(climbs, theta)))
+                    traded = self.climber.climb(
+                        self._traded(first, second, self._best(climbs, theta))
+                    )
                     for pulse in self._intricate((first, second)):
                         self._look_around_best(traded, pulse, theta)
                     climbs.absorb(traded)
@@ -122,30 +122,32 @@ class _Search:
         model, swapped = self.problem.model, best
         for a, b in permutations(first.places[:1] + second.places[:1], 2):
             if not self._is_kept(a):
-                swapped = turned(model, a, swapped, function(model, (b.quantity,))(best)[:, 0])
-        return np.hstack([*paired.swapaxes(0, 1), self._inside(swapped[:, None])])
+                swapped = turned(model, a, swapped, values_at(model, best, b.quantity)[0])
+        return np.hstack([*paired.swapaxes(0, 1), swapped[:, None]])
 
     def _look_around_best(self, climbs: Climbs, pulse: Pulse, theta: Floats) -> None:
         for _ in while_rising(climbs, _MOST_ROUNDS):
             best = self._best(climbs, theta)
             view = residuals(self.records, self._others(pulse), best)[0]
             starts = by_sample(nearby_starts, self.records, pulse, view, best)
-            self._climb_on(climbs, self._inside(starts))
+            self.climber.add_to(climbs, starts)
 
     def _hop(self, climbs: Climbs, tone: Tone, delay: Knob, theta: Floats) -> None:
         """A delay has a maximum in every half period, and an abrupt one between any two rows."""
         model, spacing = self.problem.model, self.records.sampling(delay.axis).spacing
         for _ in while_rising(climbs, _MOST_ROUNDS):
             best = self._best(climbs, theta)
-            rate, place = function(model, (tone.rate, delay.quantity))(best).T[..., None]
+            rate, place = values_at(model, best, tone.rate, delay.quantity)[..., None]
             places = np.hstack(
                 [place + _QUARTERS * np.pi / 2 / rate, place + _THIRDS * spacing / 3]
             )
             starts = turned(model, delay, best.repeat(places.shape[1], axis=0), places.ravel())
-            self._climb_on(climbs, self._inside(starts.reshape(*places.shape, -1)))
+            self.climber.add_to(climbs, starts.reshape(*places.shape, -1))
 
     def _one_by_one(self, components: tuple[Component, ...], theta: Floats) -> Floats:
         """Place each component in what those before it leave. The first tries a few places."""
+        if len(components) == 1:
+            return self._starts(components[0], (), theta)
         # Those that a start or a bound has already placed go first.
         components = tuple(sorted(components, key=self._freedom))
         beams, found = self._starts(components[0], (), theta), []
@@ -170,57 +172,29 @@ class _Search:
         return np.where(reached[:, None] & taken, climbs.highest, otherwise)
 
     def _starts(self, component: Component, others: tuple[Component, ...], theta: Floats) -> Floats:
-        records, found = self.records, []
+        """By sample, rank and parameter: where one component may be, given the others."""
         if np.count_nonzero(self.kept):
             own = [k for k in component.positions if self.kept[k] and self.plan.held[k]]
             theta = theta.copy()
             theta[:, own] = self.problem.request.values[own]
-        for view in residuals(records, others, theta):
-            if isinstance(component, Tone):
-                found.append(
-                    tone_starts(records, component, view, theta, self.kept, self.plan.is_exact)
-                )
-            else:
-                assert isinstance(component, Pulse)
-                is_alone = self.plan.is_lone
-                found.append(pulse_starts(records, component, view, theta, self.kept, is_alone))
-                if component.rings and self._intricate((component,)):
-                    found[-1] = by_sample(refined_starts, records, component, view, found[-1])
-                if is_alone and len(found) > 1:  # both views often choose the same shape
-                    first, second = (each[..., self.plan.held] for each in found)
-                    is_repeat = (second[:, :, None] == first[:, None]).all(axis=3).any(axis=2)
-                    found[1][is_repeat] = np.nan
-        starts = found[0] if len(found) == 1 else np.concatenate(found, axis=1)
-        return self._inside(starts)
+        views = residuals(self.records, others, theta)
+        starts, *robust = (self._starts_in(view, component, theta) for view in views)
+        for second in robust:
+            if self.plan.is_lone:  # both views often choose the same shape
+                is_same = second[:, :, None, self.plan.held] == starts[:, None, :, self.plan.held]
+                second[is_same.all(axis=3).any(axis=2)] = np.nan
+            starts = np.hstack([starts, second])
+        return starts
 
-    def _inside(self, starts: Floats) -> Floats:
-        if not self.plan.is_bounded:
-            return starts
-        return inside(starts, self.problem.lower[:, None], self.problem.upper[:, None])
-
-    def _climb_on(self, climbs: Climbs, starts: Floats) -> None:
-        climbs.absorb(self._climb(starts, climbs))
-
-    def _climb(self, starts: Floats, earlier: Climbs | None = None) -> Climbs:
-        is_placed = self.plan.is_exact and self.signal.background is ZERO
-        if not self.plan.corners:
-            held = None if is_placed else self.plan.held
-            return ascend(self.problem, starts, held, _STEPS, earlier=earlier)
-        return self._climb_to_corners(starts)
-
-    def _climb_to_corners(self, starts: Floats) -> Climbs:
-        """Rounded corners can rank maxima wrongly, so each start is followed to its own end."""
-        count, ranks, _ = starts.shape
-        is_tried = np.isfinite(starts).all(axis=2) | (np.arange(ranks) == 0)
-        samples, points = is_tried.nonzero()[0], starts[is_tried]
-        sharp = sharpened(self.records, self.problem.select(samples), self.plan.corners, points)
-        ends = ascend(sharp, points, self.plan.held, _STEPS)
-        firsts = samples.searchsorted(np.arange(count))
-        climbs = ends.select(np.lexsort((-ends.loglik, samples))[firsts])
-        climbs.absorb(ends.select(np.lexsort((-ends.stray_loglik, samples))[firsts]))
-        if not climbs.found.all():
-            climbs.absorb(ascend(self.problem, starts, self.plan.held, _STEPS))
-        return climbs
+    def _starts_in(self, view: Residuals, component: Component, theta: Floats) -> Floats:
+        records, kept = self.records, self.kept
+        if isinstance(component, Tone):
+            return tone_starts(records, component, view, theta, kept, self.plan.is_exact)
+        assert isinstance(component, Pulse)
+        starts = pulse_starts(records, component, view, theta, kept, self.plan.is_lone)
+        if component.rings and self._intricate((component,)):
+            return by_sample(refined_starts, records, component, view, starts)
+        return starts
 
     def _scatter(self, climbs: Climbs) -> None:
         """Draw the parameters that no scan covers, such as a background's rate of decay."""
@@ -230,5 +204,5 @@ class _Search:
             best = self._best(climbs, self.problem.starts[:, 0])
             starts = np.where(drawn, draws, best[:, None])
             climbs.absorb(
-                ascend(self.problem, starts, self.plan.held | drawn, _STEPS, earlier=climbs)
+                ascend(self.problem, starts, self.plan.held | drawn, STEPS, earlier=climbs)
             )

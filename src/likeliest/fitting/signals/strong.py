@@ -9,7 +9,6 @@ from ...kernel import Floats
 from ..climbs import Climbs
 from ..problem import Problem, wants_pilot
 from ..starts.pilot import pilot_of
-from .anatomy.formulas import function
 from .anatomy.reader import signal_in
 from .plan import plan_of
 from .records import Records
@@ -56,7 +55,7 @@ def _is_strong(records: Records, climbs: Climbs) -> bool:
 def _is_near_an_end(records: Records, theta: Floats) -> bool:
     """Whether a tone is within two lobes of an end of the band, where its neighbours are alike."""
     for tone in records.signal.tones:
-        sampling, rate = records.sampling(tone.time), function(records.model, (tone.rate,))(theta)
+        sampling, rate = records.sampling(tone.time), tone.rates(theta)
         if abs(math.remainder(rate.item(), sampling.nyquist)) * sampling.span < 2 * math.tau:
             return True
     return False

@@ -7,8 +7,8 @@ from ..climbs import margin, packed, unpacked
 from ..problem import Problem
 from ..smoothing import ascend
 from ..solutions import OK, Solutions
-from .anatomy.components import Component, Pulse, Tone
-from .anatomy.formulas import function
+from .anatomy.components import Component, Pulse
+from .anatomy.tone import Tone
 from .records import Records
 from .tones.aliases import Aliases, usual_box
 
@@ -92,8 +92,7 @@ class Twins:
         low, high = records.remember((usual_box, tone), lambda: usual_box(records, tone))
         if not tone.leaves or np.count_nonzero((theta > low) & (theta < high)) == theta.size:
             return
-        rate, *parts = function(self.model, tone.coordinates)(theta).T
-        gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
+        rate, gains = tone.rates_and_gains(theta)
         pending, origin = np.isfinite(rate), records.sampling(tone.time).first
         for mirror, shift in self.aliases.maps(tone, theta, rate):
             # An alias agrees with the tone at the first time, and so at all of them.

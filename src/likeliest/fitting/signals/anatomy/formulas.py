@@ -1,17 +1,14 @@
-"""Taking formulas apart, turning them round, and computing them for many points at once."""
+"""Taking formulas apart, and turning them round."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache, reduce
 
 import numpy as np
 
-from ....expression import ONE, ZERO, Expr, add_up, exp, log, sqrt, symbol, terms, tree, walk
+from ....expression import ONE, ZERO, Expr, add_up, exp, log, sqrt, terms, tree, walk
 from ....expression.elementary import LOG, POWER
-from ....kernel import Floats, Program
-from ....model import Model
 from ....model.leaves import has_unknowns
-from ....solver import Rows
 
 #: For each product of factors that vary by row, its coefficient, which does not.
 Expansion = dict[tuple[Expr, ...], Expr]
@@ -108,30 +105,3 @@ def constant(expr: Expr) -> float | None:
     """The formula's value, if that does not depend on its inputs."""
     first, second = probe(expr), probe(expr, 1)
     return first if math.isclose(first, second, rel_tol=1e-9, abs_tol=1e-12) else None
-
-
-class Function:
-    """Formulas of a model's parameters and of further symbols, with one point to a row."""
-
-    def __init__(self, model: Model, outputs: Sequence[Expr], extra: Sequence[Expr] = ()) -> None:
-        inputs = [
-            symbol(("level", k)) if each.leaf.per_row else each.leaf
-            for k, each in enumerate(model.parameters)
-        ]
-        self._program = Program(outputs, [*inputs, *extra], [])
-
-    def __call__(self, theta: Floats, *extra: np.ndarray | float) -> Floats:
-        count, width = theta.shape
-        inputs = np.empty((count, width + len(extra)))
-        inputs[:, :width] = theta
-        for k, values in enumerate(extra, width):
-            inputs[:, k] = values
-        return _no_rows(count).run(self._program, inputs)
-
-
-_no_rows = lru_cache(maxsize=16)(Rows.none)
-
-
-@lru_cache(maxsize=1024)
-def function(model: Model, outputs: tuple[Expr, ...], extra: tuple[Expr, ...] = ()) -> Function:
-    return Function(model, outputs, extra)

@@ -25,10 +25,11 @@ from ....model.leaves import has_unknowns, is_factor, is_unknown
 from ....special import cos, sin
 from ....special.complex import IMAGINARY_UNIT, real_and_imaginary, times
 from ...problem import Problem
-from .components import Component, Line, Pulse, Tone
+from .components import Component, Pulse
 from .formulas import constant, expand, multiplied, probe
 from .shapes import WAVES, Shapes, respelled
-from .signal import Signal
+from .signal import Signal, free_leaves
+from .tone import Line, Tone
 
 _LINKS = (exp, special.expit, special.normal_cdf)
 
@@ -83,11 +84,7 @@ class _Reader:
     def __init__(self, model: Model, is_free: np.ndarray) -> None:
         self.model, self.is_free = model, is_free
         self.is_complex = bool(model.noise and model.noise.is_complex)
-        self.free = [
-            each.leaf
-            for each, flag in zip(model.parameters, is_free, strict=True)
-            if flag and not each.leaf.per_row
-        ]
+        self.free = [leaf for leaf in free_leaves(model, is_free) if not leaf.per_row]
         self.shapes = Shapes(self.free)
 
     def signal(self, formula: Expr) -> Signal:

@@ -25,8 +25,9 @@ from ....expression.elementary import POWER
 from ....model.leaves import has_unknowns
 from ....special import cos, kink, sin
 from ....special.complex import IMAGINARY_UNIT, real_and_imaginary
-from .components import TARGET, Knob
+from .components import Knob
 from .formulas import expand, invert, multiplied, probe
+from .functions import TARGET
 
 WAVES = (sin, cos)
 _CORNERS = (kink, maximum, minimum)

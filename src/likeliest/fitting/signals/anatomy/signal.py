@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
-from ....expression import (
-    Expr,
-)
+from ....expression import Expr
 from ....model import Model
-from .components import Component, Pulse, Tone
+from .components import Component, Pulse
+from .tone import Tone
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +27,10 @@ class Signal:
     @cached_property
     def is_complex(self) -> bool:
         return bool(self.model.noise and self.model.noise.is_complex)
+
+    @cached_property
+    def free(self) -> list[Expr]:
+        return free_leaves(self.model, self.is_free)
 
     @cached_property
     def tones(self) -> list[Tone]:
@@ -55,3 +59,8 @@ class Signal:
 
     def flags(self, leaves: list[Expr | None]) -> np.ndarray:
         return np.array([each.leaf in leaves for each in self.model.parameters], bool)
+
+
+def free_leaves(model: Model, is_free: np.ndarray) -> list[Expr]:
+    """A factor is listed once for all its levels."""
+    return list(dict.fromkeys(each.leaf for each in compress(model.parameters, is_free)))

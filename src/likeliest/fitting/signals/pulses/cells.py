@@ -13,7 +13,7 @@ class Cells:
     """The rows nearest to each point of a lattice, which has `side` steps along every axis."""
 
     def __init__(self, knobs: Knobs, pulse: Pulse, root: Floats | None, side: int) -> None:
-        records, where = knobs.records, knobs.shares(knobs.records)
+        records, where = knobs.records, knobs.shares()
         self.side, self._root = side, root
         codes = self._codes(where)
         self._order = None if (codes[1:] >= codes[:-1]).all() else codes.argsort(kind="stable")

@@ -9,7 +9,7 @@ from ....expression import derivative
 from ....kernel import Floats
 from ...problem import Problem
 from ..anatomy.components import Pulse
-from ..anatomy.formulas import function
+from ..anatomy.functions import values_at
 from ..anatomy.reader import signal_in
 from ..knobs import inside, turned
 from ..records import Records
@@ -67,7 +67,7 @@ def within_record(problem: Problem, theta: Floats) -> np.ndarray:
     for records, pulse in _pulses(problem):
         for knob in (*pulse.places, *pulse.widths):
             sampling = records.sampling(knob.axis)
-            value = function(problem.model, (knob.quantity,))(theta[None])[0, 0]
+            value = values_at(problem.model, theta[None], knob.quantity)[0, 0]
             is_place = knob.kind == "location"
             reach = value - sampling.middle if is_place else abs(value) ** (-1 / knob.degree)
             flags[problem.model.positions[knob.leaf]] = abs(reach) <= sampling.span

@@ -1,16 +1,13 @@
 """The maxima that side lobes and corners give a pulse, closer together than the scan's steps."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ....expression import Expr
 from ....kernel import Floats
-from ...problem import Problem
 from ..anatomy.components import Pulse
-from ..anatomy.formulas import function
+from ..anatomy.functions import values_at
 from ..knobs import turned
 from ..records import Records
 from ..residuals import Residuals
@@ -86,7 +83,7 @@ def _tops(
     scales, shifts = (x.ravel() for x in np.meshgrid(grid[1], grid[0]))
     points = np.tile(theta, (len(scales), 1))
     for knob in pulse.widths:
-        quantity = function(model, (knob.quantity,))(theta[None])[0, 0]
+        quantity = values_at(model, theta[None], knob.quantity)[0, 0]
         points = turned(model, knob, points, quantity / scales**knob.degree)
     points = turned(model, pulse.places[0], points, centre + shifts * width)
     (heights,), (gains,) = scores(records, pulse, view, points)
@@ -100,13 +97,3 @@ def _best(view: Residuals, found: list[tuple[Floats, Floats]], most: int) -> Flo
     best = np.argsort(-gains, kind="stable")[:most]
     highest = gains[best[:1]][None]
     return starts[best[gains[best] >= (highest - luck(view, highest) / 4).item()]]
-
-
-def sharpened(records: Records, problem: Problem, corners: list[Expr], theta: Floats) -> Problem:
-    """With corners rounded off over much less than a row, at each sample's `theta`."""
-    sharp = replace(problem, survey=problem.survey.copy())
-    distances = np.concatenate([abs(records.evaluate(z, theta)) for z in corners], axis=1)
-    rank = min(3, distances.shape[1] - 1)
-    softness = 0.1 * np.partition(distances, rank, axis=1)[:, rank]
-    np.copyto(sharp.statistics[:, 0], softness, where=softness > 0)
-    return sharp

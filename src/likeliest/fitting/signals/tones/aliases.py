@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from ....expression import Expr, derivative
 from ....kernel import Floats
-from ..anatomy.components import Line, Tone
-from ..anatomy.formulas import function
+from ..anatomy.functions import values_at
+from ..anatomy.tone import Line, Tone
 from ..records import Records
-from .starts import rate_bounds
+from .band import rate_bounds
 
 
 def usual_box(records: Records, tone: Tone) -> tuple[Floats, Floats]:
@@ -36,7 +36,7 @@ def usual_box(records: Records, tone: Tone) -> tuple[Floats, Floats]:
             ranges.append((line.size, -np.inf, 0) if size < 0 else (line.size, 0, np.inf))
     if tone.frequency is not None:
         nyquist, k = records.sampling(tone.time).nyquist, positions[tone.frequency]
-        goal = np.nan_to_num(function(records.model, (tone.rate,))(starts[None])[0, 0])
+        goal = np.nan_to_num(tone.rates(starts[None])[0])
         if records.signal.is_complex:
             rates = goal + np.array([-nyquist, nyquist])
         else:
@@ -72,10 +72,10 @@ class Aliases:
         goal = 0 if records.signal.is_complex else sampling.nyquist / 2
         if not np.isnan(self.starts[position]):
             theta[position] = self.starts[position]
-            goal = function(self.model, (tone.rate,))(theta[None])[0, 0]
+            goal = tone.rates(theta[None])[0]
         elif not records.signal.is_complex:
             theta[position] = 1
-            goal *= np.sign(function(self.model, (tone.rate,))(theta[None])[0, 0])
+            goal *= np.sign(tone.rates(theta[None])[0])
         goal, period = min(max(goal, low), high), 2 * sampling.nyquist * sampling.is_even
         options = [same]
         for mirror in (1,) if records.signal.is_complex else (1, -1):
@@ -128,11 +128,10 @@ class Aliases:
     ) -> Floats:
         """How the twin moves with the estimate, given that their rates and gains are tied."""
         leaves, width = [each.leaf for each in self.model.parameters], theta.shape[1]
-        slopes = function(
-            self.model, tuple(derivative(x, leaf) for x in tone.coordinates for leaf in leaves)
-        )
+        slopes = [derivative(x, leaf) for x in tone.coordinates for leaf in leaves]
         before, after = (
-            np.nan_to_num(slopes(x).reshape(len(theta), -1, width)) for x in (theta, twin)
+            np.nan_to_num(values_at(self.model, x, *slopes).T.reshape(len(theta), -1, width))
+            for x in (theta, twin)
         )
         before[:, ::2] *= mirror[:, None, None]
         gains = (before[:, 1::2] + 1j * before[:, 2::2]) * turns.T[..., None]

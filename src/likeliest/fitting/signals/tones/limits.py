@@ -16,12 +16,12 @@ from ...climbs import Climbs, margin, on_diagonal, packed, unpacked
 from ...ladder import covariance_from
 from ...problem import Problem
 from ...solutions import Solutions, Verdict
-from ..anatomy.components import Tone
-from ..anatomy.formulas import function
+from ..anatomy.functions import values_at
+from ..anatomy.tone import Tone
 from ..plan import plan_of
 from ..records import Records
 from ..residuals import extended, residuals
-from .starts import rate_bounds
+from .band import rate_bounds
 
 
 @dataclass(frozen=True)
@@ -138,7 +138,7 @@ def _ends_of_band(records: Records, theta: Floats) -> Iterator[_Limit]:
     for tone in [] if records.signal.is_complex else _unbounded_tones(records):
         assert tone.frequency is not None
         sampling, (line,) = records.sampling(tone.time), tone.lines
-        rate = function(records.model, (tone.rate,))(theta[None])[0, 0]
+        rate = tone.rates(theta[None])[0]
         end = np.round(rate / sampling.nyquist) * sampling.nyquist * sampling.is_even
         low, high = rate_bounds(records, tone, theta)
         slack = 1e-9 * sampling.nyquist
@@ -180,7 +180,7 @@ def _mergers(records: Records, theta: Floats) -> Iterator[_Limit]:
             continue
         joined = {second.frequency: first.frequency}
         sampling = records.sampling(first.time)
-        rates = function(records.model, (first.rate, second.rate))(theta[None])[0]
+        rates = values_at(records.model, theta[None], first.rate, second.rate)[:, 0]
         if sampling.is_even:
             rates = np.angle(np.exp(1j * rates * sampling.spacing)) / sampling.spacing
         gap = np.diff(rates if records.signal.is_complex else abs(rates))[0]

@@ -11,15 +11,16 @@ from ....kernel import Floats, Program
 from ....special.complex import times
 from ...climbs import Climbs
 from ...problem import Problem
-from ..anatomy.components import Peak
 from ..anatomy.reader import signal_in
 from ..anatomy.signal import Signal
+from ..anatomy.tone import Peak
 from ..plan import plan_of
 from ..records import Memory, Records, memory_of
 from ..residuals import noise_of, residuals
 from .aliases import usual_box
+from .band import LARGE_GRID, grid_of
 from .periodogram import Fitter
-from .starts import EXACT, LARGE_GRID, grid_of, noise_level, sign_of
+from .starts import EXACT, noise_level, sign_of
 
 #: A peak within so many steps of an end of the grid may lead to a supremum there.
 _MARGIN = 4

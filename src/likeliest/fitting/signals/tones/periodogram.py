@@ -7,7 +7,7 @@ import numpy as np
 
 from ....expression import ONE, ZERO
 from ....kernel import Floats
-from ..anatomy.components import Line, Tone
+from ..anatomy.tone import Line, Tone
 from ..records import Records
 from ..residuals import Residuals
 from .fourier import Grid, Transform, spectrum

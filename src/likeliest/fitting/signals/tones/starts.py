@@ -7,90 +7,21 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ....errors import ModelError
 from ....expression import Expr
 from ....kernel import Floats
-from ..anatomy.components import Line, Tone
-from ..anatomy.formulas import function
+from ..anatomy.tone import Line, Tone
 from ..knobs import Knobs
 from ..records import Records
 from ..residuals import Residuals, noise_of
-from .fourier import Grid, fast_length
+from .band import FEWEST, LARGE_GRID, grid_of
+from .fourier import Grid
 from .periodogram import Fitter, is_plain, shortlist
 
 Numbers = TypeVar("Numbers", Floats, Expr)
-#: Grid points to a lobe. By Bernstein's inequality, the grid then sees 0.85 of any peak's height.
-_PADDING = 4
 #: Every peak above this share of the highest is climbed, up to a number: where the grid's heights
 #: are the likelihood's own, and where they only suggest it.
 EXACT, _ROUGH = (0.8, 32), (0.3, 8)
 _AROUND = np.arange(3)[:, None]
-LARGE_GRID, _MOST_FREQUENCIES = 1 << 18, 1 << 24
-#: A band too narrow for so many steps of the FFT has a finer grid of its own.
-_FEWEST = 16
-
-
-def rate_bounds(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
-    """The rates that the bounds of the frequency allow."""
-    assert tone.frequency is not None
-    position, points = records.model.positions[tone.frequency], np.tile(theta, (2, 1))
-    ends = records.problem.lower[0, position], records.problem.upper[0, position]
-    # A period with no lower bound is still positive.
-    rate = function(records.model, (tone.rate,))
-    points[:, position] = ends
-    low, high = rate(points)[:, 0]
-    if ends[0] < 0 < ends[1] and not (math.isinf(low) or math.isinf(high)):
-        points[:, position] = 0, ends[1]
-        if not np.isfinite(positive := rate(points)[:, 0]).all():
-            low, high = positive
-    low, high = np.nan_to_num([low, high], nan=0, posinf=math.inf, neginf=-math.inf).tolist()
-    return min(low, high), max(low, high)
-
-
-def _band(records: Records, tone: Tone, theta: Floats) -> tuple[float, float]:
-    """The rates to search. An open end stops at half the sampling rate."""
-    sampling, (low, high) = records.sampling(tone.time), rate_bounds(records, tone, theta)
-    nyquist, is_mirrored = sampling.nyquist, tone.is_free and not records.signal.is_complex
-    if is_mirrored and low < 0 < high:
-        low, high = (0, high) if high >= -low else (low, 0)
-    # With even sampling, one turn of the aliases holds every tone that the bounds allow.
-    reach = nyquist * (2 if sampling.is_even and records.signal.is_complex else 1)
-    if math.isinf(low) and math.isinf(high):
-        return -nyquist, nyquist
-    if math.isinf(high):
-        return low, reach if low < nyquist else low + 2 * nyquist
-    if math.isinf(low):
-        return -reach if high > -nyquist else high - 2 * nyquist, high
-    if sampling.is_even and tone.is_free:
-        high = min(high, low + (nyquist if is_mirrored and low == 0 else 2 * nyquist))
-    return low, high
-
-
-def grid_of(records: Records, tone: Tone, theta: Floats, is_kept: bool = False) -> Grid:
-    """The rates to try. A frequency that `is_kept` has only its present one."""
-    if is_kept or len(tone.rate.inputs) > 1:
-        return _grid(records, tone, theta, is_kept)
-    return records.remember((Grid, tone), lambda: _grid(records, tone, theta, False))
-
-
-def _grid(records: Records, tone: Tone, theta: Floats, is_kept: bool) -> Grid:
-    sampling = records.sampling(tone.time)
-    if is_kept:
-        return Grid(function(records.model, (tone.rate,))(theta[None])[0, 0], 1 / sampling.span, 1)
-    low, high = _band(records, tone, theta)
-    points = _PADDING * abs(tone.lines[-1].ratio) * (sampling.span / sampling.spacing + 1)
-    step = 2 * sampling.nyquist / fast_length(points * (1 if sampling.is_even else 2))
-    if (high - low) / step > _MOST_FREQUENCIES:
-        assert tone.frequency is not None
-        raise ModelError(
-            f"The search for `{tone.frequency.value}` would try {(high - low) / step:.2g} values; "
-            f"the limit is {_MOST_FREQUENCIES:,}. Give it narrower bounds, or a start."
-        )
-    if high - low < _FEWEST * step:
-        step = (high - low) / _FEWEST
-        return Grid(low + step / 2, step, _FEWEST)
-    first, last = math.floor(low / step + 1e-6) + 1, math.ceil(high / step - 1e-6) - 1
-    return Grid(first * step, step, last - first + 1)
 
 
 class _Peaks(NamedTuple):
@@ -117,7 +48,7 @@ def tone_starts(
         peaks = _peaks(records, tone, grid, view, theta, share)
     else:
         found, knobs = [], Knobs(records, tone, kept)
-        rungs = knobs.rungs(knobs.ladder, knobs.shares(records), abs(view.values), 32)
+        rungs = knobs.rungs(knobs.ladder, knobs.shares(), abs(view.values), 32)
         for point in knobs.settings(theta[0], rungs)[0]:
             variant = theta.copy()
             variant[:, knobs.positions] = point[knobs.positions]
@@ -153,7 +84,7 @@ def _peaks(
     def prepare() -> list[Fitter]:
         return [Fitter(records, tone, line, grid, view, theta[0]) for line in tone.lines]
 
-    if records.is_long and grid.count > _FEWEST and is_plain(records, tone, view):
+    if records.is_long and grid.count > FEWEST and is_plain(records, tone, view):
         listed, *fits = shortlist(records, tone, grid, view, share)
     else:
         is_steady = view.is_steady and grid.count > 1 and tone.is_steady
@@ -178,9 +109,8 @@ def _peaks(
         sampling.first, sampling.span, *lines,
     )  # fmt: skip
     if not tone.is_free:
-        top = top * (
-            1 + 1e-9 * np.sign(grid.first + grid.step * bins)
-        )  # of two mirror images, the positive first
+        # Of two mirror images, the positive one comes first.
+        top = top * (1 + 1e-9 * np.sign(grid.first + grid.step * bins))
     return _Peaks(samples, top, starts)
 
 
@@ -213,8 +143,7 @@ def _variants(records: Records, tone: Tone, grid: Grid, starts: Floats) -> Float
     phases = records.signal.flags([line.phase for line in tone.lines]) & (upper - lower < np.inf)
     if tone.is_free and not phases.any():
         return starts
-    rate, *parts = function(records.model, tone.coordinates)(flat).T
-    gains = np.array(parts[::2]) + 1j * np.array(parts[1::2])
+    rate, gains = tone.rates_and_gains(flat)
     flat[:, phases] = (lower + upper)[phases] / 2
     shifts: np.ndarray = np.zeros(1)
     turns = np.ones(1, complex)

@@ -7,8 +7,7 @@ import numpy as np
 from ....expression import ONE, ZERO, Expr, derivative, substitute, symbol, tree
 from ...climbs import Climbs, packed, unpacked
 from ...problem import pose
-from ..anatomy.components import with_values
-from ..anatomy.formulas import Function
+from ..anatomy.functions import Function, with_values
 from ..anatomy.signal import Signal
 from ..records import Records, grouped
 
@@ -67,8 +66,7 @@ def _way_back(signal: Signal) -> Function | None:
             return None
         values |= tone.solved(tone.rate, _ORIGIN, [(ONE, *line.gain) for line in tone.lines], {})
     if (slope := derivative(signal.background, time)) is not ZERO:
-        free = (x.leaf for x, flag in zip(model.parameters, signal.is_free, strict=True) if flag)
-        intercept = next((x for x in free if derivative(signal.formula, x) is ONE), None)
+        intercept = next((x for x in signal.free if derivative(signal.formula, x) is ONE), None)
         if intercept is None or slope.per_row:
             return None
         values[intercept] = intercept - slope * _ORIGIN
