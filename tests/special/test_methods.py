@@ -160,3 +160,10 @@ def test_a_slope_from_an_equation_gives_derivatives_of_every_order():
         for formula in (grown(log(A * C), A, B, A * C), B * A * C * exp(A * A * C))
     )
     np.testing.assert_allclose(found, truth, rtol=1e-12, atol=1e-12)
+
+
+def test_a_corner_that_moves_bends_the_integral():
+    found = jets(sp.log_integral(lambda t: -B * sp.kink(t - A), 0, INF, 1), [(0.7, 1), (2, 3)])
+    truth = jets(log((2 - exp(-A * B)) / B), [(0.7, 1), (2, 3)])
+    np.testing.assert_allclose(found, truth, rtol=1e-2)
+    np.testing.assert_allclose(found[0], truth[0], atol=1e-9)

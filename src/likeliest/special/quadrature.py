@@ -23,10 +23,13 @@ from ..expression import (
     minimum,
     polynomial,
     primitive,
+    substitute,
+    symbol,
+    walk,
     where,
 )
 from ..expression.tree import RARELY
-from .logs import VANISHING
+from .logs import VANISHING, kink
 from .trigonometry import cos_pi
 
 #: A panel's rule is Clenshaw and Curtis's. Its nodes include both ends, so no corner goes unseen.
@@ -45,6 +48,11 @@ _MOST_TERMS = 10_000_000
 _MOST_ZEROS = 1000
 _NEGLIGIBLE = 4e-18
 _NO_UNIT = -sys.float_info.max
+#: How much of an absolute value each of these holds.
+_CORNERS = {kink: 1, maximum: 0.5, minimum: -0.5}
+
+#: Takes a node, the one before it, and the distance between them over the node's weight.
+_Integrand = Callable[..., Expr]
 
 
 @primitive(lambda *_: [0, 0])
@@ -81,20 +89,41 @@ def log_integral(
     scale = where(bounded, rate * length, frozen(width))
     last_float = frozen(minimum(sys.float_info.epsilon * abs(end) / length, 0.5))
 
-    def stretched(s: Expr) -> Expr:
+    def place(s: Expr) -> Expr:
         reach = expm1(s)
         left = exp(-rate * reach)
         from_end = end - (end - start) * maximum(left, last_float)
         inside = where(left < 0.5, from_end, start - (end - start) * expm1(-rate * reach))
-        t = where(bounded, inside, start + side * scale * reach)
+        return where(bounded, inside, start + side * scale * reach)
+
+    def stretched(s: Expr, before: Expr, spread: Expr) -> Expr:
+        height = _with_corners(log_f, place(s), place(before), spread)
+        fall = rate * expm1(s)
         # Closer to the end than this, the second derivatives of a singularity overflow.
-        return where(left < 1e-150, -math.inf, log_f(t) + (s - rate * reach))
+        return where(exp(-fall) < 1e-150, -math.inf, height + (s - fall))
 
     needed &= ~equal(start, end)
     return where(needed, _log_area(stretched, needed) + log(scale), -math.inf)
 
 
-def _log_area(log_f: Callable[[Expr], Expr], needed: Expr) -> Expr:
+def _with_corners(log_f: Callable[[Expr], Operand], t: Expr, before: Expr, spread: Expr) -> Expr:
+    """log_f(t), with the curvature of any corner that lies between `before` and t.
+
+    A corner that moves bends the integral, though the integrand is straight at every node.
+    """
+    hole = symbol(object())
+    formula, bent = lift(log_f(hole)), {hole: t}
+    for node in walk([formula]):
+        if node.op in _CORNERS and hole in node.inputs:
+            gap = node.args[0] if node.op is kink else node.args[0] - node.args[1]
+            z, earlier = (substitute([gap], {hole: each})[0] for each in (t, before))
+            sharpness = where(equal(z < 0, earlier < 0), 0, spread / abs(z - earlier))
+            bowl = frozen(_CORNERS[node.op] * sharpness) * (z - frozen(z)) ** 2
+            bent[node] = substitute([node], bent)[0] + bowl
+    return substitute([formula], bent)[0]
+
+
+def _log_area(log_f: _Integrand, needed: Expr) -> Expr:
     """From 0 until the integrand has faded, in panels that are each as long as it allows."""
 
     def step(k: Expr, total: Expr, unit: Expr, s: Expr, length: Expr, _: Expr) -> list[Expr]:
@@ -120,14 +149,17 @@ def _log_area(log_f: Callable[[Expr], Expr], needed: Expr) -> Expr:
     return where(equal(total, 0), -math.inf, unit + log(total))
 
 
-def _panel(log_f: Callable[[Expr], Expr], first: Expr, length: Expr, unit: Expr) -> list[Expr]:
+def _panel(log_f: _Integrand, first: Expr, length: Expr, unit: Expr) -> list[Expr]:
     """The area, a measure of its error, the integrand at the far end, and the log of their unit."""
 
     def step(k: Expr, unit: Expr, _: Expr, *sums: Expr) -> list[Expr]:
-        place, share = cos_pi(k / _DEGREE), where((k > 0) & (k < _DEGREE), 1, 0.5) / _DEGREE
-        term, raised = _in_units(log_f(first + length * ((1 - place) / 2)), unit)
+        place, before = cos_pi(k / _DEGREE), cos_pi(maximum(k - 1, 0) / _DEGREE)
+        share = where((k > 0) & (k < _DEGREE), 1, 0.5) / _DEGREE
+        weight = share * polynomial(place * place, _WEIGHT)
+        nodes = (first + length * ((1 - each) / 2) for each in (place, before))
+        term, raised = _in_units(log_f(*nodes, (before - place) / 2 / weight), unit)
         wave = (share * (1 - 2 * k + 4 * floor(k / 2))) * frozen(term)
-        parts = (share * polynomial(place * place, _WEIGHT)) * term, wave, wave * place
+        parts = weight * term, wave, wave * place
         kept = _shrinkage(unit, raised)
         return [raised, frozen(term), *(x * kept + y for x, y in zip(sums, parts, strict=True))]
 
