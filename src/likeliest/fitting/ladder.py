@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernel import Floats
+from ..likelihood.kinks import has_tangled_corners
 from ..likelihood.row import has_barrier
 from .climbs import Climbs, margin, packed
 from .problem import Problem
+from .scores import score_products
 
 #: Softness, as a share of a row's mean distance from its corner at the start.
 BROAD, _RUNGS = 0.3, (3e-2, 3e-3, 3e-4, 1e-5, 3e-7, 3e-9, 3e-11, 3e-13)
@@ -90,7 +92,10 @@ def ended_at(problem: Problem, climbs: Climbs, top: Top, verified: np.ndarray) -
     climbs.stray[:], climbs.stray_loglik[:], climbs.loglik[:] = top.theta, top.loglik, -np.inf
     free = problem.lower < problem.upper
     for sample in (verified & (top.loglik > -np.inf)).nonzero()[0].tolist():
-        if (triangle := covariance_from(top.hessian[sample], free[sample])) is not None:
+        hessian = top.hessian[sample]
+        if has_tangled_corners(problem.model):
+            hessian = -score_products(problem.alone(sample), top.theta[sample])
+        if (triangle := covariance_from(hessian, free[sample])) is not None:
             climbs.theta[sample], climbs.covariance[sample] = top.theta[sample], triangle
             climbs.loglik[sample], climbs.stray_loglik[sample] = top.loglik[sample], -np.inf
     return climbs

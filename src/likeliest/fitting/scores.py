@@ -43,3 +43,13 @@ def row_scores(problem: Problem, theta: Floats) -> Any:
             place[:] = model.positions[leaf]
     coordinates = np.tile(np.arange(rows), len(slopes)), places.ravel()
     return coo_array((values.ravel(), coordinates), (rows, len(model.names))).tocsr()
+
+
+def score_products(problem: Problem, theta: Floats) -> Floats:
+    """The sum over the rows of the score times its transpose: an estimate of the information."""
+    rows = np.flatnonzero(problem.counted)
+    weights = np.ones(len(rows)) if problem.weights is None else problem.weights[rows]
+    scores = row_scores(problem, theta)[rows]
+    # Of data in partitions, the rows at hand are only a part.
+    products = scores.T @ (scores * (weights * problem.sizes[0] / weights.sum())[:, None])
+    return products.toarray() if problem.model.factors else products

@@ -22,7 +22,9 @@ from ..expression import (
 )
 from ..expression.tree import ADD, DIVIDE, MULTIPLY, NEGATE, SUBTRACT, WHERE
 from ..model import Model
-from ..special import kink
+from ..model.custom import VARIABLE, customs
+from ..model.leaves import has_unknowns
+from ..special import gap_of, kink
 from ..special.inverses import solved_for
 from ..special.tools import when
 
@@ -42,7 +44,7 @@ def corners(model: Model, row: Expr, variables: list[Expr]) -> dict[Expr, Expr]:
         log_pdf = model.family.log_pdf(model.response.recorded)
         written.update(walk([log_pdf], lambda x: x.args if x.op in _ARITHMETIC else ()))
     return {
-        node: node.args[0] if node.op is kink else node.args[0] - node.args[1]
+        node: gap_of(node)
         for node in walk([row])
         if node.per_row
         and not node.locals
@@ -56,6 +58,20 @@ def corner_gaps(model: Model) -> list[Expr]:
     """A row's distance from each of its corners."""
     row = model.response.log_likelihood(model.distribution)
     return [abs(z) for z in corners(model, row, list(model.positions)).values()]
+
+
+@lru_cache(maxsize=256)
+def has_tangled_corners(model: Model) -> bool:
+    """Whether a corner's place in a density cannot be solved for, and so has no known curvature.
+
+    That of max(|x - m| - 1, 0), for one, is in two places.
+    """
+    nodes = walk(each.formula for each in customs(model.distribution))
+    gaps = (gap_of(x) for x in nodes if x.op in (kink, minimum, maximum) and has_unknowns(x))
+    return any(
+        VARIABLE in derivative(z, VARIABLE).inputs and solved_for(VARIABLE, z, ZERO) is None
+        for z in gaps
+    )
 
 
 @lru_cache(maxsize=256)
@@ -123,7 +139,7 @@ def _expected_bowl(model: Model, node: Expr, z: Expr) -> Expr:
     (moved,) = substitute([z], {x: hole})
     (log_pdf,) = substitute([distribution.log_pdf(x)], {node: _from_size(node, node.args, size)})
     slope, pull = derivative(moved, hole), derivative(log_pdf, size)
-    if slope is ZERO or pull is ZERO:
+    if slope is ZERO or pull is ZERO or has_tangled_corners(model):
         return ZERO
     if (corner := solved_for(hole, moved, ZERO)) is None:
         # Where z is affine in the response, all rows can share the corner.

@@ -32,6 +32,11 @@ _EXPM1_RATIO = tuple(1 / math.factorial(j + 1) for j in range(16))
 kink = Op("kink", abs, partials=lambda _, x: [sign(x)], textbook=abs, fold=abs)
 
 
+def gap_of(corner: Expr) -> Expr:
+    """What is 0 at the corner of a `kink`, a `minimum` or a `maximum`."""
+    return corner.args[0] if corner.op is kink else corner.args[0] - corner.args[1]
+
+
 @primitive(textbook=lambda d: log(1 - exp(d)))
 def log1mexp(d: Expr) -> Expr:
     """log(1 - exp(d))."""

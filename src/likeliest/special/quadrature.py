@@ -29,7 +29,7 @@ from ..expression import (
     where,
 )
 from ..expression.tree import RARELY
-from .logs import VANISHING, kink
+from .logs import VANISHING, gap_of, kink
 from .trigonometry import cos_pi
 
 #: A panel's rule is Clenshaw and Curtis's. Its nodes include both ends, so no corner goes unseen.
@@ -115,8 +115,7 @@ def _with_corners(log_f: Callable[[Expr], Operand], t: Expr, before: Expr, sprea
     formula, bent = lift(log_f(hole)), {hole: t}
     for node in walk([formula]):
         if node.op in _CORNERS and hole in node.inputs:
-            gap = node.args[0] if node.op is kink else node.args[0] - node.args[1]
-            z, earlier = (substitute([gap], {hole: each})[0] for each in (t, before))
+            z, earlier = (substitute([gap_of(node)], {hole: each})[0] for each in (t, before))
             sharpness = where(equal(z < 0, earlier < 0), 0, spread / abs(z - earlier))
             bowl = frozen(_CORNERS[node.op] * sharpness) * (z - frozen(z)) ** 2
             bent[node] = substitute([node], bent)[0] + bowl

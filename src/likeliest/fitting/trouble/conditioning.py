@@ -6,6 +6,7 @@ import numpy as np
 
 from ...expression import ONE
 from ...likelihood import wide_likelihood_of
+from ...likelihood.kinks import has_tangled_corners
 from ...likelihood.predictors import Predictors
 from ..climbs import Climbs, packed, unpacked
 from ..problem import Problem, Turn
@@ -17,6 +18,8 @@ def climb_orthogonalised(problem: Problem) -> Climbs | None:
     model = problem.model
     is_series = model.noise and model.noise.is_series
     if is_series or not model.covariates or not Predictors(model).terms:
+        return None
+    if has_tangled_corners(model):  # their errors come from the table's own columns
         return None
     likelihood = wide_likelihood_of(model, problem.likelihood.weighted)
     problem, predictors = problem.alone(0, likelihood).with_starts(), likelihood.predictors
