@@ -12,8 +12,7 @@ from ..inference.sampling.draws import Sampler
 from ..inference.simulate import Simulator
 from ..inference.truth import Truth, check_rows
 from ..model import Model, Parameter, Response
-from ..model.leaves import Matches, source
-from ..model.model import sources
+from ..model.leaves import Matches, source, sources
 from ..special.complex import real_and_imaginary
 from .problem import Problem
 

@@ -62,6 +62,11 @@ def error_at(text: str, at: int, complaint: str) -> ModelError:
     )
 
 
+def require_text(text: object) -> None:
+    if not isinstance(text, str):
+        raise ModelError(f'A model is text, such as "weibull", not {type(text).__name__}.')
+
+
 def parse_model(text: str) -> Statement:
     parser = _Parser(text)
     response, distribution = None, parser.expression()
@@ -123,8 +128,7 @@ def _tokens(text: str) -> list[_Token]:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        if not isinstance(text, str):
-            raise ModelError(f'A model is text, such as "weibull", not {type(text).__name__}.')
+        require_text(text)
         if len(text) > LONGEST_TEXT:
             raise ModelError(
                 f"The text has {len(text):,} characters; the limit is {LONGEST_TEXT:,}."

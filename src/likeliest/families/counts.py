@@ -7,17 +7,9 @@ import math
 import numpy as np
 from numpy import asarray, ndarray
 
-from ..expression import (
-    Expr,
-    Operand,
-    floor,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    where,
-)
+from ..expression import Expr, Operand, floor, log, log1p, maximum, minimum, where
 from ..special import (
+    LOG_ROOT_TAU,
     SIGMOIDS,
     binomial_peak,
     complement,
@@ -34,10 +26,7 @@ from ..special import (
 from .distribution import Edge, Size, Start, Tails
 from .domains import FROM_ZERO, Domain, Support, positive, probability
 from .family import Family, InScipy
-from .forms import (
-    LOG_ROOT_TAU,
-    hazard_at,
-)
+from .forms import hazard_at
 from .sample import Sample
 
 

@@ -2,38 +2,13 @@
 
 import math
 
-from ..expression import (
-    INFINITY,
-    NAN,
-    Expr,
-    exp,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    sqrt,
-    where,
-)
-from ..special import (
-    expm1_ratio,
-    log1p_over,
-    loggamma,
-)
+from ..expression import INFINITY, NAN, Expr, exp, log, log1p, maximum, minimum, sqrt, where
+from ..special import expm1_ratio, log1p_over, loggamma
 from .distribution import Irregularity, Start, Tails
 from .domains import POSITIVE, Domain, Support, positive, real
 from .family import Family, InScipy
-from .forms import (
-    EULER,
-    attained,
-    beyond,
-    gev_variance,
-    guess_gumbel,
-    guess_weibull,
-    hazard_at,
-    log_failed,
-    log_gamma_bend,
-    log_ratio,
-)
+from .forms import EULER, attained, gev_variance, hazard_at, log_failed, log_gamma_bend, log_ratio
+from .guesses import beyond, guess_gumbel, guess_weibull
 from .sample import Sample
 
 _SHORT_TAIL = "the support ends too abruptly when `shape` is at or below -1/2"

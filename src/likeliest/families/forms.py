@@ -2,20 +2,9 @@
 
 import math
 
-from ..expression import (
-    ONE,
-    Expr,
-    exp,
-    expm1,
-    log,
-    log1p,
-    maximum,
-    polynomial,
-    primitive,
-    sqrt,
-    where,
-)
+from ..expression import ONE, Expr, exp, expm1, log, log1p, polynomial, primitive, where
 from ..special import (
+    LOG_ROOT_TAU,
     VANISHING,
     deviance,
     expm1_ratio,
@@ -25,11 +14,9 @@ from ..special import (
     stirling_error,
 )
 from .distribution import Irregularity
-from .sample import Sample
 
 EULER = 0.5772156649015329
 LOG_2 = math.log(2)
-LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
 def log_ratio(x: Expr, scale: Expr) -> Expr:
@@ -67,40 +54,6 @@ def hazard_at(p: Expr, q: Expr) -> Expr:
 def log_gamma_density(shape: Expr, y: Expr) -> Expr:
     """The log-density of log Y at y, where Y is a gamma of scale 1."""
     return -deviance(shape, y) - stirling_error(shape) + log(shape) / 2 - LOG_ROOT_TAU
-
-
-def guess_gumbel(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
-    """A location and a scale by moments, wide enough that the lowest value does not dominate."""
-    mean = sample.mean(y)
-    scale = maximum(math.sqrt(6) / math.pi * sample.spread(y), (mean - sample.minimum(y)) / 8)
-    return mean - EULER * scale, scale
-
-
-def guess_weibull(x: Expr, sample: Sample) -> tuple[Expr, Expr]:
-    """A shape and a scale from the means of log x, x and x², which need no logarithm by row."""
-    mean = sample.mean(x)
-    gap, square = log(mean) - sample.mean(log(x)), sample.mean((sample.relative(x) - 1) ** 2)
-    # Two estimates of 1/shape, each by a rough inverse of its moment, and their best blend.
-    narrow = polynomial(sqrt(log1p(square)), [0, 0.7797, 0.4443, 0.0872, -0.0155])
-    wide = 1.10266 * sqrt(gap) + 0.2962 * gap / (1 + 0.07 * sqrt(gap))
-    blend = narrow + (1.05 - 0.38 / wide) * (wide - narrow)
-    width = where((narrow > 1e-3) & (blend > narrow / 2), blend, narrow)
-    log_gamma = width * (width - 1) * polynomial(width, [EULER, -0.222, 0.068])
-    shift = where(width < 1.4, -log_gamma, EULER * width - gap)
-    reach = log(sample.maximum(x) / mean) - shift
-    return 1 / maximum(width, reach / 7.5), mean * exp(shift)
-
-
-def guess_gamma(y: Expr, sample: Sample) -> tuple[Expr, Expr]:
-    """The mean, and a shape within 1.5% of the best."""
-    mean = sample.mean(y)
-    s = sample.mean(sample.log_gap(y))
-    return mean, (3 - s + sqrt((s - 3) ** 2 + 24 * s)) / (12 * s)
-
-
-def beyond(end: Expr, gap: Expr) -> Expr:
-    """end + gap, and far enough from the end that rounding keeps the two apart."""
-    return end + mirrored(gap < 0, maximum(abs(gap), 1e-13 * abs(end)))
 
 
 def attained(*ends: str) -> list[Irregularity]:

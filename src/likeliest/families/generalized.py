@@ -24,6 +24,7 @@ from ..expression import (
     where,
 )
 from ..special import (
+    LOG_ROOT_TAU,
     expm1_excess,
     gamma_mills_ratio,
     is_nearly_normal,
@@ -37,12 +38,7 @@ from .distribution import Edge, Irregularity, Size, Start, Tails
 from .domains import POSITIVE, Support, positive, real
 from .extremes import Pareto
 from .family import Family, InScipy
-from .forms import (
-    LOG_ROOT_TAU,
-    attained,
-    hazard_at,
-    log_ratio,
-)
+from .forms import attained, hazard_at, log_ratio
 from .numerical import from_tail
 from .sample import Sample
 

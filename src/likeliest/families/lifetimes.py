@@ -2,34 +2,14 @@
 
 import math
 
-from ..expression import (
-    NAN,
-    Expr,
-    exp,
-    expm1,
-    log,
-    log1p,
-    minimum,
-    primitive,
-    where,
-)
-from ..special import (
-    expm1_ratio,
-    log1mexp,
-    loggamma,
-    softplus,
-)
+from ..expression import NAN, Expr, exp, expm1, log, log1p, minimum, primitive, where
+from ..special import expm1_ratio, log1mexp, loggamma, softplus
 from .distribution import Edge, Start, Tails
 from .domains import FROM_ZERO, POSITIVE, positive
 from .extremes import Pareto
 from .family import Family, InScipy
-from .forms import (
-    gev_variance,
-    guess_weibull,
-    hazard_at,
-    log_failed,
-    log_ratio,
-)
+from .forms import gev_variance, hazard_at, log_failed, log_ratio
+from .guesses import guess_weibull
 from .positive import Exponential
 from .sample import Sample
 

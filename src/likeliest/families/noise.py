@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from ..expression import Expr, add_up, column, log, log1p, maximum, minimum, sqrt, substitute, where
+from ..special import LOG_ROOT_TAU
 from ..special.complex import real_and_imaginary
 from .distribution import Start
 from .domains import Domain, positive, real
@@ -63,7 +64,7 @@ class Ar1Normal(GaussianNoise):
     def log_pdf(self, x: Expr) -> Expr:
         stationary = FIRST_ROW * (log1p(-self.rho) + log1p(self.rho)) / 2
         (z,) = self.innovations(x)
-        return stationary - 0.5 * z**2 - log(self.sigma) - math.log(math.tau) / 2
+        return stationary - 0.5 * z**2 - log(self.sigma) - LOG_ROOT_TAU
 
     def mean(self) -> Expr:
         return self.mu

@@ -49,7 +49,7 @@ def log_tails(distribution: Distribution, x: Expr) -> Tails:
         ratio = distribution.mass_ratio(x)
         rising = log_pdf(x) < log_pdf(x + 1) if ratio is None else ratio > 1
     else:
-        rising, width = _lie(distribution, x)
+        rising, width = _trend(distribution, x)
 
     def tail(lower: Expr) -> Expr:
         end = where(lower, extent.low, extent.high)
@@ -84,7 +84,7 @@ def relative_masses(distribution: Distribution, first: Expr, last: Expr, downwar
     return sum_of_products(ratio, where(downward, first - last, last - first))
 
 
-def _lie(distribution: Distribution, x: Expr) -> tuple[Expr, Expr]:
+def _trend(distribution: Distribution, x: Expr) -> tuple[Expr, Expr]:
     """Whether the density rises at x, and the distance over which it changes."""
     point = symbol(object())
     derivatives = jet(distribution.log_pdf(point), [point])[1:]

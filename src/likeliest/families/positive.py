@@ -7,33 +7,13 @@ import math
 import numpy as np
 from numpy import errstate, ndarray
 
-from ..expression import (
-    NAN,
-    Expr,
-    exp,
-    expm1,
-    log,
-    polynomial,
-    sqrt,
-    where,
-)
-from ..special import (
-    erfcx,
-    log_both_tails,
-    log_gamma_tails,
-    normal_quantile,
-)
+from ..expression import NAN, Expr, exp, expm1, log, polynomial, sqrt, where
+from ..special import LOG_ROOT_TAU, erfcx, log_both_tails, log_gamma_tails, normal_quantile
 from .distribution import Edge, Size, Start, Tails
 from .domains import FROM_ZERO, POSITIVE, positive, real
 from .family import Family, InScipy
-from .forms import (
-    LOG_2,
-    LOG_ROOT_TAU,
-    guess_gamma,
-    hazard_at,
-    log_gamma_density,
-    mirrored,
-)
+from .forms import LOG_2, hazard_at, log_gamma_density, mirrored
+from .guesses import guess_gamma
 from .numerical import from_tail
 from .real import Normal
 from .sample import Sample

@@ -7,17 +7,9 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from ..expression import (
-    NAN,
-    Expr,
-    exp,
-    log,
-    log1p,
-    maximum,
-    minimum,
-    where,
-)
+from ..expression import NAN, Expr, exp, log, log1p, maximum, minimum, where
 from ..special import (
+    LOG_ROOT_TAU,
     atan2,
     kink,
     log_beta_tails,
@@ -29,7 +21,8 @@ from ..special import (
 from .distribution import Edge, Size, Start, Tails
 from .domains import positive, real
 from .family import Family, InScipy
-from .forms import LOG_2, LOG_ROOT_TAU, log_half_step, mirrored
+from .forms import LOG_2, log_half_step, mirrored
+from .guesses import guess_centre
 from .numerical import from_tail
 from .sample import Sample
 
@@ -66,15 +59,6 @@ class Normal(Family):
 
     def to_scipy(self, *values: float) -> InScipy:
         return "norm", (), {"loc": values[0], "scale": values[1]}
-
-
-def _robust(x: Expr, sample: Sample) -> tuple[Expr, Expr, Expr]:
-    """A centre and a width that outliers hardly move, and the mean distance, which they do."""
-    centre = sample.mean(x)
-    for _ in range(2):
-        width, distance = sample.typical(x - centre), sample.mean(abs(x - centre))
-        centre += sample.weighted(1 / (1 + ((x - centre) / width) ** 2)).mean(x - centre)
-    return centre, width, distance
 
 
 class StudentT(Family):
@@ -123,7 +107,7 @@ class StudentT(Family):
         return loc + scale * rng.standard_t(df, size)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        centre, width, distance = _robust(x, sample)
+        centre, width, distance = guess_centre(x, sample)
         # distance/width is 1.31 for a normal, and rises with 1/df.
         heaviness = minimum(maximum(2 * (distance / width - 1.29), 0.05), 0.9)
         return [
@@ -167,7 +151,7 @@ class Cauchy(Family):
         return NAN
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        centre, width, _ = _robust(x, sample)
+        centre, width, _ = guess_centre(x, sample)
         return [{"loc": centre + step * width, "scale": 0.7 * width} for step in (0, -1, 1)]
 
     def to_scipy(self, *values: float) -> InScipy:

@@ -40,7 +40,6 @@ from .domains import POSITIVE, Domain, Support, positive
 from .family import Family, InScipy
 from .forms import (
     LOG_2,
-    guess_gamma,
     hazard_at,
     log_failed,
     log_gamma_density,
@@ -48,6 +47,7 @@ from .forms import (
     log_ratio,
     mirrored,
 )
+from .guesses import guess_gamma
 from .numerical import from_tail
 from .positive import Gamma
 from .sample import Sample

@@ -3,99 +3,71 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from numpy import ndarray
 
-from ..expression import (
-    Expr,
-    exp,
-    log,
-    maximum,
-    minimum,
-    sqrt,
-    where,
-)
-from ..special import (
-    erf,
-    log_both_tails,
-    log_normal_cdf,
-    log_owen_complement,
-)
+from ..expression import Expr, Operand, exp, log, maximum, minimum, sqrt, where
+from ..special import erf, log_both_tails, log_normal_cdf, log_owen_complement
 from .distribution import Edge, Irregularity, Size, Start, Tails
 from .domains import Support, positive, real
 from .family import Family, InScipy
-from .forms import (
-    LOG_2,
-    attained,
-    mirrored,
-)
+from .forms import LOG_2, attained, mirrored
 from .numerical import from_tail
 from .positive import HalfNormal
 from .real import Normal
 from .sample import Sample
 
 
-class HalfNormalFrom(Family, listed=False):
-    loc = real(role="location")
-    scale = positive(role="scale")
+class _HalfNormalAt(Family, listed=False):
+    """A half normal on one side of `loc`."""
+
+    side: ClassVar[int]
+
+    def __init__(self, loc: Operand, scale: Operand) -> None:
+        super().__init__(loc, scale)
+        self._end, self._distance = self.values[0], HalfNormal(scale)
 
     @property
     def support(self) -> Support:
-        return Support(self.loc, includes_low=True)
+        low, high = (self._end, self.side * math.inf)[:: self.side]
+        return Support(low, high, includes_low=True, includes_high=True)
 
     def log_pdf(self, x: Expr) -> Expr:
-        return HalfNormal(self.scale).log_pdf(x - self.loc)
+        return self._distance.log_pdf(self.side * (x - self._end))
 
     def log_tails(self, x: Expr) -> Tails:
-        return HalfNormal(self.scale).log_tails(x - self.loc)
+        lower, upper = self._distance.log_tails(self.side * (x - self._end))[:: self.side]
+        return lower, upper
 
     def quantile(self, p: Expr, q: Expr) -> Expr:
-        return self.loc + HalfNormal(self.scale).quantile(p, q)
+        return self._end + self.side * self._distance.quantile(*(p, q)[:: self.side])
 
     def mean(self) -> Expr:
-        return self.loc + HalfNormal(self.scale).mean()
+        return self._end + self.side * self._distance.mean()
 
     def variance(self) -> Expr:
-        return HalfNormal(self.scale).variance()
+        return self._distance.variance()
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        loc = sample.minimum(x)
+        loc = sample.minimum(x) if self.side > 0 else sample.maximum(x)
         return [{"loc": loc, "scale": sqrt(sample.mean((x - loc) ** 2))}]
 
     def irregularities(self) -> list[Irregularity]:
         return attained("loc")
 
 
-class HalfNormalUpTo(Family, listed=False):
+class HalfNormalFrom(_HalfNormalAt, listed=False):
     loc = real(role="location")
     scale = positive(role="scale")
+    side = 1
 
-    @property
-    def support(self) -> Support:
-        return Support(high=self.loc, includes_high=True)
 
-    def log_pdf(self, x: Expr) -> Expr:
-        return HalfNormal(self.scale).log_pdf(self.loc - x)
-
-    def log_tails(self, x: Expr) -> Tails:
-        return HalfNormal(self.scale).log_tails(self.loc - x)[::-1]
-
-    def quantile(self, p: Expr, q: Expr) -> Expr:
-        return self.loc - HalfNormal(self.scale).quantile(q, p)
-
-    def mean(self) -> Expr:
-        return self.loc - HalfNormal(self.scale).mean()
-
-    def variance(self) -> Expr:
-        return HalfNormal(self.scale).variance()
-
-    def starts(self, x: Expr, sample: Sample) -> list[Start]:
-        loc = sample.maximum(x)
-        return [{"loc": loc, "scale": sqrt(sample.mean((x - loc) ** 2))}]
-
-    def irregularities(self) -> list[Irregularity]:
-        return attained("loc")
+class HalfNormalUpTo(_HalfNormalAt, listed=False):
+    loc = real(role="location")
+    scale = positive(role="scale")
+    side = -1
 
 
 class SkewNormal(Family):

@@ -8,19 +8,12 @@ from typing import ClassVar
 import numpy as np
 from numpy import ndarray
 
-from ..expression import (
-    Expr,
-    Operand,
-    log,
-)
+from ..expression import Expr, Operand, log
 from .distribution import Edge, Irregularity, Size, Start, Tails
 from .domains import Support, positive, real
 from .extremes import Gumbel
 from .family import Family, InScipy
-from .forms import (
-    beyond,
-    guess_gumbel,
-)
+from .guesses import beyond, guess_gumbel
 from .lifetimes import Weibull
 from .positive import Gamma, Lognormal
 from .real import Normal

@@ -17,8 +17,7 @@ from ..formatting import number, text_table
 from ..kernel import Floats, evaluate
 from ..model import Values
 from ..model.custom import customs
-from ..model.leaves import Codes, has_unknowns, is_unknown
-from ..model.model import sources
+from ..model.leaves import Codes, has_unknowns, is_unknown, sources
 from ..model.normalisation import check_tails
 from ..model.template import take, template
 from ..special import expit

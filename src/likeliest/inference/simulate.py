@@ -12,8 +12,7 @@ from ..errors import DataError, Error, ModelError, listing
 from ..expression import Expr, column, walk
 from ..kernel import Floats, evaluate
 from ..model import Model, Values
-from ..model.leaves import Part, source
-from ..model.model import sources
+from ..model.leaves import Part, source, sources
 from ..model.template import compute
 from ..solver.threads import capped, in_parallel
 from ..special.complex import IMAGINARY_UNIT

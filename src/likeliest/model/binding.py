@@ -21,18 +21,20 @@ from ..expression import (
 from ..expression.parser import Statement, Syntax, parse_model
 from ..expression.tree import NUMBER
 from ..families import FAMILIES, Distribution, Domain
+from ..families.domains import probability
 from ..families.noise import GaussianNoise
 from ..kernel import evaluate
 from ..special.complex import IMAGINARY_UNIT
+from .bounds import comparisons, read_bounds
+from .censoring import CENSORING, read_response
 from .custom import VARIABLE, Custom
 from .formulas import Reader
-from .leaves import has_unknowns, is_factor, is_unknown
+from .leaves import has_unknowns
 from .model import Model
 from .response import Response
 from .spelling import with_expm1
 from .wrappers import Mixture, Truncated, ZeroInflated, layers
 
-CENSORING = ("right", "left", "interval")
 MOST_COMPONENTS = 20
 #: The response of a model that has no `~`, until a column is chosen for it.
 DEFAULT_RESPONSE = "x"
@@ -68,8 +70,10 @@ class _Binder:
             own = Reader(reader.text, {"": response or DEFAULT_RESPONSE}, reader.complex_columns)
             self.response = Response("exact", own.formula(Syntax("quoted", 0)))
         else:
-            self.response = self._response(parsed.response)
-        self.unread_bounds = [link for clause in parsed.bounds for link in self._links(clause)]
+            self.response = read_response(reader, parsed.response)
+        self.stated = [each for clause in parsed.bounds for each in comparisons(reader, clause)]
+        #: Those that are not on the response of a written density.
+        self.unread_bounds = self.stated
         #: The names that are taken: the user's, and those of omitted weights.
         self.taken = {name.text for name in parsed.distribution.names()}
         self.suffix = ""
@@ -90,51 +94,9 @@ class _Binder:
         model = Model(self.reader.text, self.response, distribution)
         self._check_arguments(model, whole)
         unused = dict.fromkeys(c for c in self.reader.columns.values() if c not in model.columns)
-        return replace(model, bounds=self._bounds(model), unused=tuple(unused))
-
-    def _data(self, syntax: Syntax) -> Expr:
-        """A formula of columns and numbers."""
-        self.reader.check_labels(syntax)
-        for name in syntax.names():
-            if name.text not in ("pi", "inf"):
-                self.reader.column_name(name)
-        formula = substitute([self.reader.formula(syntax)], {symbol("inf"): INFINITY})[0]
-        if has_unknowns(formula):
-            raise self.error(syntax, "This can hold only columns and numbers.")
-        return formula
-
-    def _response(self, syntax: Syntax) -> Response:
-        if syntax.kind != "call" or syntax.text not in CENSORING:
-            response = Response("exact", self._data(syntax))
-        elif syntax.text == "interval":
-            ends = self.reader.arguments(syntax, ("lower", "upper"))
-            if len(ends) < 2:
-                raise self.error(syntax, "`interval` takes a lower and an upper end.")
-            response = Response(
-                "interval", self._data(ends["lower"]), limit=self._data(ends["upper"])
-            )
-        else:
-            response = self._one_sided(syntax)
-        if not response.recorded.per_row and not (
-            response.kind == "interval" and response.formulas[1].per_row
-        ):
-            raise self.error(syntax, "The response must hold a column of the data.")
-        return response
-
-    def _one_sided(self, syntax: Syntax) -> Response:
-        given = self.reader.arguments(syntax, ("value", "observed", "censored", "at"))
-        if len(syntax.args) != 1 or len(given) != 2:
-            raise self.error(
-                syntax,
-                f"`{syntax.text}` takes the values and one of `observed=`, `censored=` and `at=`, "
-                f"as in `{syntax.text}(hours, observed=failed)`. Tools disagree on what a flag of "
-                "1 means, so there is no default.",
-            )
-        (_, value), (how, other) = ((key, self._data(each)) for key, each in given.items())
-        response = Response("right" if syntax.text == "right" else "left", value)
-        if how == "at":
-            return replace(response, limit=other)
-        return replace(response, flag=other, censored_when=int(how == "censored"))
+        return replace(
+            model, bounds=read_bounds(self.reader, self.unread_bounds, model), unused=tuple(unused)
+        )
 
     def _distribution(self, syntax: Syntax) -> Distribution:
         builders: dict[str, Callable[[Syntax], Distribution]] = {
@@ -159,7 +121,7 @@ class _Binder:
     def _argument(self, given: Mapping[str, Syntax], name: str, domain: Domain) -> Expr:
         if name not in given:
             return symbol(name + self.suffix)
-        value = self._data(given[name]) if domain.given else self.reader.formula(given[name])
+        value = self.reader.data(given[name]) if domain.given else self.reader.formula(given[name])
         if value.op is NUMBER and domain.holds(value) is not ONE:
             raise self.error(given[name], f"`{name}` cannot be {value.value:g} in this family.")
         return value
@@ -186,7 +148,7 @@ class _Binder:
         if not given:
             raise self.error(syntax, "`truncated` needs `lower=`, `upper=` or both.")
         ends = {"lower": MINUS_INFINITY, "upper": INFINITY}
-        ends |= {name: self._data(end) for name, end in given.items()}
+        ends |= {name: self.reader.data(end) for name, end in given.items()}
         if (ends["upper"] <= ends["lower"]) is ONE:
             raise self.error(syntax, "`lower` must be below `upper`.")
         return Truncated(base, **ends)
@@ -195,7 +157,7 @@ class _Binder:
         base, given = self._wrapped(syntax, "p_zero")
         if not base.discrete:
             raise self.error(syntax, "`zero_inflated` takes a family of counts.")
-        return ZeroInflated(base, self._argument(given, "p_zero", Domain(0, 1, closed=True)))
+        return ZeroInflated(base, self._argument(given, "p_zero", probability()))
 
     def _mixture(self, syntax: Syntax) -> Distribution:
         count, outer = len(syntax.args), self.suffix
@@ -259,7 +221,7 @@ class _Binder:
 
         discrete = syntax.text == "mass"
         ends, includes = [number(0) if discrete else MINUS_INFINITY, INFINITY], [discrete, False]
-        for link in (link for clause in self.parsed.bounds for link in self._links(clause)):
+        for link in self.stated:
             low, high, strict = link
             for side, (own, other) in enumerate([(high, low), (low, high)]):
                 if own.kind != "index" and formula(own) is VARIABLE:
@@ -270,48 +232,6 @@ class _Binder:
         if VARIABLE not in log_density.inputs and INFINITY in (ends[1], -ends[0]):
             raise self.error(syntax, f"This {syntax.text} does not use the response.")
         return Custom([log_density, *ends], (includes[0], includes[1]), discrete)
-
-    def _links(self, clause: Syntax) -> list[tuple[Syntax, Syntax, bool]]:
-        """Each comparison of a bound: its smaller side, its larger, and whether it is strict."""
-        if clause.kind != "compare" or not {*clause.operators} <= {"<", "<=", ">", ">="}:
-            advice = "To hold a parameter at a value, use `fixed`."
-            raise self.error(clause, f"A bound is written as `A > 0` or `0 < f < 0.5`. {advice}")
-        links = zip(clause.args, clause.operators, clause.args[1:], strict=False)
-        return [(*((a, b) if "<" in sign else (b, a)), "=" not in sign) for a, sign, b in links]
-
-    def _bounds(self, model: Model) -> dict[str, tuple[float, float]]:
-        unknowns = filter(is_unknown, model.leaves)
-        names = [leaf.value.name if is_factor(leaf) else leaf.value for leaf in unknowns]
-        bounds: dict[str, tuple[float, float]] = {}
-        for low, high, _ in self.unread_bounds:
-            named, other = (high, low) if high.text in names or not _is_name(low) else (low, high)
-            if not _is_name(named):
-                raise self.error(low, "A bound compares one parameter with a number.")
-            if named.text not in names:
-                hint = (
-                    " It is a column."
-                    if named.text in model.columns
-                    else suggest(named.text, names)
-                )
-                raise self.error(named, f"`{named.text}` is not a parameter of the model.{hint}")
-            limit = substitute([self.reader.formula(other)], {symbol("inf"): INFINITY})[0]
-            if limit.inputs:
-                raise self.error(other, "A bound compares one parameter with a number.")
-            value = limit.value if limit.op is NUMBER else evaluate([limit], {}).item()
-            name = self._bounded_name(named, model)
-            least, most = bounds.get(name, (-math.inf, math.inf))
-            bounds[name] = (max(value, least), most) if named is high else (least, min(value, most))
-        return bounds
-
-    def _bounded_name(self, named: Syntax, model: Model) -> str:
-        """`b` and `b[district]` are a whole factor, and `b[north]` is one of its levels."""
-        if named.kind != "index":
-            return named.text
-        factor = next((each for each in model.factors if each.name == named.text), None)
-        if factor is None or len(named.args) != 1 or named.args[0].args:
-            raise self.error(named, 'A level is named as in `b[north]`, or `b["far north"]`.')
-        level = named.args[0].text
-        return named.text if level == factor.column else factor.parameter(level)
 
     def _check_arguments(self, model: Model, whole: Syntax) -> None:
         arguments = model.distribution.arguments
@@ -338,7 +258,3 @@ class _Binder:
             raise self.error(
                 whole, f"{listing(clashes)} names a factor, and cannot name anything else."
             )
-
-
-def _is_name(syntax: Syntax) -> bool:
-    return syntax.kind in ("name", "index") and syntax.text not in ("pi", "inf")

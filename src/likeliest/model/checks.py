@@ -23,8 +23,8 @@ from ..expression import (
 )
 from ..expression.tree import COLUMN
 from ..families import Distribution, Family
-from .leaves import Codes, Factor, has_unknowns, source
-from .model import Model, sources
+from .leaves import Codes, Factor, has_unknowns, source, sources
+from .model import Model
 from .values import Values
 from .wrappers import Truncated, layers, reachable
 

@@ -12,7 +12,7 @@ from ..expression import Expr, column, equal, number, symbol
 from ..expression.parser import Syntax, as_typed, error_at
 from ..families import FAMILIES
 from ..special.complex import IMAGINARY_UNIT
-from .leaves import Factor, Matches, Part
+from .leaves import Factor, Matches, Part, has_unknowns
 from .spelling import difference, quotient
 
 #: By name: the fewest and the most arguments, and the formula.
@@ -83,6 +83,21 @@ class Reader:
                 advice = 'as in `state == "failed"`. A column\'s name goes in back-quotes'
                 raise self.error(syntax, f"Text can only be compared with a column, {advice}.")
         raise self.error(syntax, "A list belongs only in a mixture's `weights`.")
+
+    def data(self, syntax: Syntax) -> Expr:
+        """A formula of columns and numbers."""
+        self.check_labels(syntax)
+        for name in syntax.names():
+            if name.text not in ("pi", "inf"):
+                self.column_name(name)
+        formula = self.limit(syntax)
+        if has_unknowns(formula):
+            raise self.error(syntax, "This can hold only columns and numbers.")
+        return formula
+
+    def limit(self, syntax: Syntax) -> Expr:
+        """A formula in which `inf` is infinity."""
+        return ex.substitute([self.formula(syntax)], {symbol("inf"): ex.INFINITY})[0]
 
     def name(self, syntax: Syntax) -> Expr:
         if syntax.text == "pi" and syntax.kind == "name":

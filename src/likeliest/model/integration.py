@@ -92,8 +92,10 @@ def expected_products(
     with np.errstate(all="ignore"):
         for first in range(0, count, size):
             rows = np.arange(first, min(first + size, count))
-            job = _Job(distribution, take(filling, rows), rows, formulas, len(features), pieces)
-            results.append(job.run(window, hints))
+            integral = _Integral(
+                distribution, take(filling, rows), rows, formulas, len(features), pieces
+            )
+            results.append(integral.run(window, hints))
     return np.concatenate(results)
 
 
@@ -121,7 +123,7 @@ def _below(counts: Distribution, low: Expr) -> Expr:
     return tree.ZERO if low is MINUS_INFINITY else exp(counts.log_at_most(low - 1))
 
 
-class _Job:
+class _Integral:
     def __init__(
         self,
         distribution: Distribution,

@@ -1,9 +1,10 @@
 """The columns that formulas use. A plain one is named by a string; derived ones by these."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
 from ..expression import Expr, column
+from ..expression.tree import COLUMN
 from ..families.noise import Previous
 
 
@@ -77,3 +78,9 @@ def source(leaf: Expr) -> str | None:
     """The column of the table that an input comes from."""
     key = unshifted(leaf.value) if leaf.per_row else None
     return key if isinstance(key, str) else getattr(key, "column", None)
+
+
+def sources(nodes: Iterable[Expr]) -> tuple[str, ...]:
+    """The table's columns behind these nodes."""
+    names = (source(each) for each in nodes if each.op is COLUMN)
+    return tuple(dict.fromkeys(name for name in names if name is not None))

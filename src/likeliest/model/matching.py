@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import lru_cache
 
 from ..data import Table
-from ..errors import DataError, ModelError, listing, suggest
-from ..expression.parser import as_typed
+from ..errors import DataError, listing, suggest
+from ..expression.parser import as_typed, require_text
 from .binding import DEFAULT_RESPONSE, bind, response_names, statement
 from .formulas import Reader
 from .model import Model
@@ -70,8 +70,7 @@ _recent: dict[tuple[str, tuple[str, ...], bool], Model] = {}
 
 def model_for(text: str, table: Table, weights: str | None = None) -> Model:
     """The model as it reads on this table. The same text and columns give the same object."""
-    if not isinstance(text, str):
-        raise ModelError(f'A model is text, such as "weibull", not {type(text).__name__}.')
+    require_text(text)
     key = (text, table.names, table.bare)
     if model := _recent.get(key):
         return model

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..errors import ModelError, listing, nearest, suggest
-from ..expression import Expr, factors, terms, tree, walk
+from ..expression import Expr, tree, walk
 from ..families import Distribution
 from ..families.noise import GaussianNoise
+from .aliasing import aliased
 from .custom import customs
-from .leaves import Factor, has_unknowns, is_factor, is_unknown, source
+from .leaves import Factor, has_unknowns, is_factor, is_unknown, sources
 from .response import Response
 from .wrappers import Truncated, ZeroInflated, layers
 
@@ -186,7 +187,7 @@ class Model:
     def reference_levels(self, fixed: Iterable[str]) -> list[str]:
         """The levels to hold at 0: the first of each factor beside an intercept or a factor."""
         fixed, held = set(fixed), []
-        for lone in _aliased(self.formulas):
+        for lone in aliased(self.formulas):
             has_base = any(not is_factor(part) and part.value not in fixed for part in lone)
             for factor in (part.value for part in lone if is_factor(part)):
                 names = [factor.parameter(level) for level in self.levels[factor.column]]
@@ -205,39 +206,3 @@ class Model:
             for name, match in pairs
             if match and match != name and (len(name) > 2 or name.lower() == match.lower())
         )
-
-
-def _aliased(formulas: list[Expr]) -> list[list[Expr]]:
-    """Unknowns that one sum multiplies by the same data, so that they can trade a shift."""
-    groups: dict[tuple[Expr, Expr], list[Expr]] = {}
-    elsewhere: set[Expr] = set()
-
-    def gather(whole: Expr, part: Expr, by: Expr) -> list[Expr]:
-        """Note the linear terms of a part, and return the others."""
-        others = []
-        for term in terms(part):
-            data, rest = factors(term, lambda factor: not has_unknowns(factor))
-            data = by * factors(data, lambda factor: not factor.per_row)[1]
-            if len(terms(rest)) > 1:
-                others += gather(whole, rest, data)
-            elif not rest.args and rest.inputs:
-                groups.setdefault((whole, data), []).append(rest)
-            else:
-                others.append(rest)
-        return others
-
-    def below(node: Expr) -> list[Expr]:
-        if node.op in (tree.ADD, tree.SUBTRACT):
-            return gather(node, node, tree.ONE)
-        elsewhere.add(node)
-        return list(node.args)
-
-    walk(formulas, below)
-    # What also acts outside a sum is identified there.
-    return [[x for x in dict.fromkeys(group) if x not in elsewhere] for group in groups.values()]
-
-
-def sources(nodes: Iterable[Expr]) -> tuple[str, ...]:
-    """The table's columns behind these nodes."""
-    names = (source(each) for each in nodes if each.op is tree.COLUMN)
-    return tuple(dict.fromkeys(name for name in names if name is not None))

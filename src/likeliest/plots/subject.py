@@ -20,7 +20,7 @@ from ..inference.sampling.empirical import Empirical, empirical_cdf
 from ..kernel import Floats, evaluate
 from ..likelihood.function import Opaque
 from ..model.binding import statement
-from ..model.model import sources
+from ..model.leaves import sources
 from ..model.wrappers import Truncated
 from .canvas import label
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..expression import walk
 from ..formatting import count, names
-from ..model.model import sources
+from ..model.leaves import sources
 
 if TYPE_CHECKING:
     from ..api.fit import Fit

@@ -4,6 +4,7 @@ from .bessel import bessel_ratio, log_i0e
 from .beta import log_beta_tails
 from .equations import solves
 from .gamma import (
+    LOG_ROOT_TAU,
     binomial_peak,
     deviance,
     digamma,
@@ -39,13 +40,13 @@ from .tools import when
 from .trigonometry import acos, asin, atan, atan2, cos, cosh, sin, sinc, sinh, tan, tanh
 
 __all__ = [
-    "SIGMOIDS",
-    "VANISHING", "acos", "asin", "atan", "atan2", "bessel_ratio", "binomial_peak", "complement",
-    "cos", "cosh", "deviance", "digamma", "erf", "erfc", "erfcx", "expit", "expm1_excess",
-    "expm1_ratio", "gamma_mills_ratio", "gap_of", "invert", "is_nearly_normal", "kink", "log1mexp",
-    "log1p_over", "log1p_ratio", "log10", "log_beta_peak", "log_beta_tails", "log_binomial",
-    "log_both_tails", "log_complement", "log_gamma_tails", "log_i0e", "log_integral",
-    "log_marcum_tail", "log_normal_cdf", "log_of", "log_owen_complement", "log_sum", "logaddexp",
-    "loggamma", "logit", "normal_cdf", "normal_quantile", "sin", "sinc", "sinh", "softplus",
-    "solves", "stirling_error", "sum_of_products", "tan", "tanh", "when", "xlogy",
+    "LOG_ROOT_TAU", "SIGMOIDS", "VANISHING", "acos", "asin", "atan", "atan2", "bessel_ratio",
+    "binomial_peak", "complement", "cos", "cosh", "deviance", "digamma", "erf", "erfc", "erfcx",
+    "expit", "expm1_excess", "expm1_ratio", "gamma_mills_ratio", "gap_of", "invert",
+    "is_nearly_normal", "kink", "log1mexp", "log1p_over", "log1p_ratio", "log10", "log_beta_peak",
+    "log_beta_tails", "log_binomial", "log_both_tails", "log_complement", "log_gamma_tails",
+    "log_i0e", "log_integral", "log_marcum_tail", "log_normal_cdf", "log_of", "log_owen_complement",
+    "log_sum", "logaddexp", "loggamma", "logit", "normal_cdf", "normal_quantile", "sin", "sinc",
+    "sinh", "softplus", "solves", "stirling_error", "sum_of_products", "tan", "tanh", "when",
+    "xlogy",
 ]  # fmt: skip

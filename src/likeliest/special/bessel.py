@@ -1,21 +1,18 @@
 """Modified Bessel functions of orders 0 and 1, in the forms that likelihoods use."""
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 
 from ..expression import Expr, log, primitive, sqrt, where
-from .tools import series
+from .tools import series, slope_of
 
 #: The power series serves below this, and the asymptotic series above.
 _LARGE = 20
 #: I0(x) and 2 I1(x)/x, in x²/4.
 _I0 = tuple(1 / math.factorial(j) ** 2 for j in range(35))
-_I1 = tuple(j * each for j, each in enumerate(_I0))[1:]
+_I1 = slope_of(_I0)
 #: √(2πx) exp(-x) I0(x), in 1/x, and its derivative.
 _FAR = tuple(math.comb(2 * j, j) ** 2 * math.factorial(j) / 32**j for j in range(26))
-_FAR_SLOPE = tuple(j * each for j, each in enumerate(_FAR))[1:]
+_FAR_SLOPE = slope_of(_FAR)
 
 
 def _side(x: Expr) -> Expr:

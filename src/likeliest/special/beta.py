@@ -2,14 +2,7 @@
 
 import math
 
-from ..expression import (
-    Expr,
-    Operand,
-    log,
-    primitive,
-    sqrt,
-    where,
-)
+from ..expression import Expr, Operand, log, primitive, sqrt, where
 from .equations import solves
 from .gamma import binomial_peak, deviance_from_gap
 from .logs import expm1_excess, log1mexp, log1p_ratio

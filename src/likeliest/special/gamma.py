@@ -1,8 +1,5 @@
 """The gamma function, and Loader's pieces of the densities that are made from it."""
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 
 from ..expression import (
@@ -20,10 +17,10 @@ from ..expression import (
 )
 from .coefficients import LOGGAMMA
 from .probabilities import complement, has_link, log_of
-from .tools import series, when
+from .tools import series, slope_of, when
 from .trigonometry import cos_pi, sin_pi
 
-_HALF_LOG_TAU = math.log(math.tau) / 2
+LOG_ROOT_TAU = math.log(math.tau) / 2
 #: Stirling's series holds from here on, and smaller arguments are moved up by this much.
 _LARGE = 8
 _STIRLING = (
@@ -33,7 +30,7 @@ _STIRLING = (
 _STIRLING_SLOPE = tuple(-(2 * j + 1) * each for j, each in enumerate(_STIRLING))
 #: (a + 1)(a + 2)...(a + 7), and its derivative.
 _RISING = (5040, 13068, 13132, 6769, 1960, 322, 28, 1)
-_RISING_SLOPE = tuple(j * each for j, each in enumerate(_RISING))[1:]
+_RISING_SLOPE = slope_of(_RISING)
 _ATANH = tuple(1 / (2 * j + 3) for j in range(9))
 
 
@@ -65,7 +62,7 @@ def positive_loggamma(a: Expr) -> Expr:
         steps = steps * where(whole > j, f + j, 1)
     logged = log(where(small, steps, a))
     near_two = f * polynomial(f, LOGGAMMA) + where(whole < 2, -logged, logged)
-    large = (a - 0.5) * (logged - 1) + (_HALF_LOG_TAU - 0.5) + stirling_series(a)
+    large = (a - 0.5) * (logged - 1) + (LOG_ROOT_TAU - 0.5) + stirling_series(a)
     return where(small, near_two, large)
 
 
@@ -180,7 +177,7 @@ def log_beta_peak(a: Expr, b: Expr) -> Expr:
 def _peak(a: Expr, b: Expr, precision: Expr) -> Expr:
     """The log of a normal density's peak, with Stirling's errors in 1/B(a, b) put back."""
     errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
-    return errors + log(precision) / 2 - _HALF_LOG_TAU
+    return errors + log(precision) / 2 - LOG_ROOT_TAU
 
 
 def log_binomial(k: Operand, n: Operand, p: Operand) -> Expr:

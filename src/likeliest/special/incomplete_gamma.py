@@ -2,20 +2,9 @@
 
 import math
 
-from ..expression import (
-    Expr,
-    Operand,
-    add_up,
-    log,
-    log1p,
-    loop,
-    minimum,
-    primitive,
-    sqrt,
-    where,
-)
+from ..expression import Expr, Operand, add_up, log, log1p, loop, minimum, primitive, sqrt, where
 from .equations import solves
-from .gamma import deviance, positive_loggamma, stirling_series
+from .gamma import LOG_ROOT_TAU, deviance, positive_loggamma, stirling_series
 from .logs import expm1_excess, expm1_ratio, log1mexp
 from .normal import erfcx
 from .tools import continued_fraction, when
@@ -96,7 +85,7 @@ def _fraction(a: Expr, x: Expr, needed: Expr) -> Expr:
 def _by_expansion(a: Expr, x: Expr) -> Expr:
     w = log1p((x - a) / a) * sqrt(a)
     ratio = gamma_mills_ratio(w, 1 / sqrt(a), w, where(_is_below(a, x), -1, 1))
-    return log(ratio) - deviance(a, x) - stirling_series(a) - 0.5 * math.log(math.tau)
+    return log(ratio) - deviance(a, x) - stirling_series(a) - LOG_ROOT_TAU
 
 
 def is_nearly_normal(q: Expr, w: Expr) -> Expr:

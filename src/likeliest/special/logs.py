@@ -1,8 +1,5 @@
 """Logarithms and exponentials in the forms that do not cancel."""
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 from functools import cache
 

@@ -1,8 +1,5 @@
 """Both tails of the length of a shifted pair of standard normals: Marcum's Q and its complement."""
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 
 from numpy.polynomial.hermite_e import hermegauss

@@ -4,9 +4,6 @@ All come from the continued fraction of the hazard at z ≥ 0: z + 1/(z + 2/(z +
 Its inner levels are the differences that would otherwise cancel in the derivatives.
 """
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 
 from ..expression import (

@@ -1,8 +1,5 @@
 """The part of a normal tail that Owen's T function leaves: Φ(-z) - 2T(z, a)."""
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 
 from numpy.polynomial.laguerre import laggauss

@@ -57,8 +57,13 @@ def series(x: Expr, coefficients: tuple[float, ...]) -> Expr:
 
 @cache
 def _series(coefficients: tuple[float, ...]) -> Op:
-    slope = tuple(j * each for j, each in enumerate(coefficients))[1:]
+    slope = slope_of(coefficients)
     return Op("series", lambda x: polynomial(x, coefficients), lambda _, x: [series(x, slope)])
+
+
+def slope_of(coefficients: tuple[float, ...]) -> tuple[float, ...]:
+    """Those of a polynomial's derivative."""
+    return tuple(j * each for j, each in enumerate(coefficients))[1:]
 
 
 def magnitude(x: Expr) -> Expr:

@@ -1,8 +1,5 @@
 """Circular and hyperbolic functions."""
 
-# Partials name primitives that are defined further down.
-# mypy: disable-error-code="has-type"
-
 import math
 
 from ..expression import (

@@ -18,8 +18,7 @@ from ...expression.tree import COLUMN, DIVIDE, NUMBER
 from ...kernel import evaluate
 from ...model import Model, Values
 from ...model.formulas import FUNCTIONS, Reader
-from ...model.leaves import Codes, Factor, has_unknowns, source
-from ...model.model import sources
+from ...model.leaves import Codes, Factor, has_unknowns, source, sources
 from ...special import expit, normal_cdf, tan
 from ...special.complex import IMAGINARY_UNIT
 from .population import mean, odds_below, population, quantile, variance

@@ -22,6 +22,7 @@ from ....expression import (
 )
 from ....model import Model
 from ....model.leaves import has_unknowns, is_factor, is_unknown
+from ....model.links import LINKS
 from ....special import cos, sin
 from ....special.complex import IMAGINARY_UNIT, real_and_imaginary, times
 from ...problem import Problem
@@ -30,8 +31,6 @@ from .formulas import constant, expand, multiplied, probe
 from .shapes import WAVES, Shapes, respelled
 from .signal import Signal, free_leaves
 from .tone import Line, Tone
-
-_LINKS = (exp, special.expit, special.normal_cdf)
 
 
 def signal_in(problem: Problem) -> Signal | None:
@@ -52,8 +51,8 @@ def signal_of(model: Model, is_free: bytes) -> Signal | None:
         if not formula.per_row:
             continue
         found.append(reader.signal(formula))
-        linked = factors(formula, lambda factor: factor.op in _LINKS and factor.per_row)[0]
-        if linked.op in _LINKS and not reader.is_complex:
+        linked = factors(formula, lambda factor: factor.op in LINKS and factor.per_row)[0]
+        if linked.op in LINKS and not reader.is_complex:
             found.append(reader.signal(linked.args[0]))
     signals = [each for each in found if each.components]
     return min(signals, key=lambda x: sum(not t.is_sinusoid for t in x.tones), default=None)
