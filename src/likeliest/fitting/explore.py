@@ -23,6 +23,8 @@ from .starts.windows import cluster_starts
 _DIRECT_STEPS = 30
 #: A maximum this far below the best on the pilot's rows is not tried on all of them.
 _PILOT_REACH = 10.0
+#: Rough climbs that end closer in height than this have found the same maximum.
+_ROUGHNESS = 0.02
 
 
 class _Round(NamedTuple):
@@ -116,7 +118,9 @@ def _part(problem: Problem, samples: np.ndarray) -> Problem:
     return problem if len(samples) == problem.count else problem.select(samples)
 
 
-def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Iterator[_Round]:
+def _further_rounds(
+    problem: Problem, climbs: Climbs, unknown: np.ndarray, roughness: float = 0
+) -> Iterator[_Round]:
     """More starts for the `unknown` parameters. The caller updates `climbs` between rounds."""
     model, everyone = problem.model, np.arange(problem.count)
     drawn, family = unknown & problem.likelihood.nonlinear, model.family
@@ -140,20 +144,19 @@ def _further_rounds(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> It
     if not np.count_nonzero(drawn):
         return
     # Go on until some rounds in a row have found nothing higher.
-    patience, idle = 1 if model.is_custom else 1 + int(drawn.sum()), np.zeros(problem.count)
+    patience, samples = 1 if model.is_custom else 1 + int(drawn.sum()), everyone
+    last_rise = np.full(problem.count, -1)
     for round_number in range(8 + 4 * patience):
-        if not len(samples := everyone[idle < patience]):
-            return
-        before = climbs.loglik[samples]
+        part, before = _part(problem, samples), climbs.loglik + roughness
         if model.is_custom:
-            starts = scattered_starts(_part(problem, samples), drawn, round_number)
+            starts = scattered_starts(part, drawn, round_number)
         else:
             is_lost = round_number > 0 and before.min() == -np.inf
-            starts = promising_starts(_part(problem, samples), drawn, round_number, is_lost)
+            starts = promising_starts(part, drawn, round_number, is_lost)
         yield _Round(samples, starts, None)
-        after = climbs.loglik[samples]
-        no_better = (after > -np.inf) & (after <= before + margin(after))
-        idle[samples] = np.where(no_better, idle[samples] + 1, 0)
+        last_rise[~(climbs.loglik < before + margin(before))] = round_number
+        if not len(samples := (last_rise > round_number - patience).nonzero()[0]):
+            return
 
 
 def _pilot_maxima(problem: Problem) -> Floats:
@@ -178,7 +181,7 @@ def _pilot_maxima(problem: Problem) -> Floats:
         best = climb_each(pilot.starts, pilot.likelihood.scanned)
         if isinstance(family := pilot.model.family, Mixture):
             best.absorb(climb_each(mixture_starts(pilot, family), None))
-        for _, starts, held in _further_rounds(pilot, best, pilot.request.is_unknown):
+        for _, starts, held in _further_rounds(pilot, best, pilot.request.is_unknown, _ROUGHNESS):
             best.absorb(climb_each(starts, held))
     if not ends:
         return np.empty(0)
@@ -187,6 +190,7 @@ def _pilot_maxima(problem: Problem) -> Floats:
     first, *others = sorted(range(len(heights)), key=lambda k: -heights[k])
     kept, reach = [first], _PILOT_REACH + handicaps(pilot, found.theta, first)
     for k in others:
-        if heights[first] - reach[k] < heights[k] < heights[kept[-1]] - 0.02 and len(kept) < 3:
+        is_rival = heights[first] - reach[k] < heights[k] < heights[kept[-1]] - _ROUGHNESS
+        if is_rival and len(kept) < 3:
             kept.append(k)
     return found.theta[kept][None]
