@@ -60,7 +60,7 @@ def sharpen(problem: Problem, climbs: Climbs, share: float) -> tuple[Climbs, Top
         earlier, before = climbs, theta
         # Sharp corners dwarf the other curvature, which by then has nothing more to prove.
         pivot = 1e-14 if verified.all() else 1e-11
-        climbs = soft.climb(starts, pivot=pivot, is_close=share < _TELLING)
+        climbs = soft.climb(starts, pivot=pivot, is_close=share <= _TELLING)
         theta, found = climbs.theta, climbs.found
         if np.count_nonzero(found) < problem.count:
             lost = climbs.height == -np.inf  # as on reaching a bound

@@ -75,26 +75,30 @@ def climb_by_near_rows(problem: Problem, theta: Floats) -> Climbs | None:
             theta = softened(problem, blur(problem)).climb(theta, rough=True).highest
             continue
         near = _around(problem, theta, chosen, min(1e-3 * spacing, BROAD))
-        climbs = softened(near, min(3 * width * spacing, BROAD)).climb(
-            theta, steps=60, is_close=True
-        )
-        is_on_bound = climbs.stray_ending[0] in (RAN_OFF, FLAT)
-        if not (climbs.found[0] or is_on_bound):
+        soft = softened(near, min(3 * width * spacing, BROAD))
+        climbs = soft.climb(theta, steps=60, is_close=True)
+        if not (climbs.found[0] or climbs.stray_ending[0] in (RAN_OFF, FLAT)):  # as at a bound
             count *= 4
             continue
         theta = climbs.highest
-        if is_close:
-            climbs, foreseen, verified = sharpen(near, climbs, width * spacing)
-            top = Top.at(problem, foreseen.theta)
-            ended_at(problem, climbs, top, verified | is_on_bound)
-            miss, covariance = (
-                (top.score - foreseen.score)[0],
-                unpacked(climbs.covariance[0], width),
-            )
-            if climbs.found[0] and miss @ covariance @ miss < _TOLERANCE**2 * problem.sizes[0]:
-                return climbs if verified[0] else ended_at(problem, climbs, top, verified)
+        if is_close and (ends := _borne_out(problem, near, climbs, width * spacing)):
+            return ends
         count, is_close = 2 * _NEAR * width * 4**attempt, True
     return None
+
+
+def _borne_out(problem: Problem, near: Problem, first: Climbs, share: float) -> Climbs | None:
+    """The top of the near rows' problem, if all the rows have the same score there."""
+    climbs, foreseen, verified = sharpen(near, first, share)
+    top = Top.at(problem, foreseen.theta)
+    covariance = covariance_from(top.hessian[0], problem.lower[0] < problem.upper[0])
+    if covariance is None:
+        return None
+    miss = (top.score - foreseen.score)[0]
+    if not miss @ unpacked(covariance, len(miss)) @ miss < _TOLERANCE**2 * problem.sizes[0]:
+        return None
+    # The first climb rounded off only a few rows, so it is telling too.
+    return ended_at(problem, climbs, top, verified | first.found)
 
 
 def _nearest_rows(problem: Problem, theta: Floats, count: float) -> tuple[np.ndarray, float]:
