@@ -260,3 +260,17 @@ def test_a_tone_that_is_strong_only_at_first_does_not_decide_a_long_record(later
     fit = lk.fit(TONE, {"t": t, "y": y})
     ends = [lk.fit(TONE, {"t": t, "y": y}, start={"f": w / TAU}) for w in (0.7, 2)]
     assert fit.params == pytest.approx(max(ends, key=lambda x: x.loglik).params)
+
+
+@pytest.mark.parametrize("w", [0.001, 0.1, 0.2, 0.39, 3.1])
+@pytest.mark.parametrize("mean", ["A*cos(w*t + p)", "c + A*exp(-t/tau)*cos(w*t + p)"])
+def test_a_strong_tone_in_a_long_record_is_not_taken_for_an_alias_on_a_part(mean, w):
+    truth = {"A": 3, "w": w, "p": 1} | ({"c": 5, "tau": 9000} if "tau" in mean else {})
+    assert_reaches_the_truths_maximum(mean, truth, {"t": np.arange(33_000.0)})
+
+
+def test_a_strong_tone_just_outside_its_bounds_stays_on_them():
+    t = np.arange(33_000.0)
+    y = 3 * np.cos(TAU * 0.009999 * t) + noise(len(t))
+    fit = lk.fit(TONE + "; 0.01 < f < 0.2", {"t": t, "y": y})
+    assert (fit.status, fit.params["f"]) == ("boundary", 0.01)

@@ -75,7 +75,9 @@ class Records:
         return other
 
     def covariate(self, formula: Expr) -> Floats:
-        return self.remember(formula, lambda: self.evaluate(formula)[0].copy())
+        # What outlasts the fit must not share the caller's array.
+        copied = None if self.is_long else True
+        return self.remember(formula, lambda: np.array(self.evaluate(formula)[0], copy=copied))
 
     def sampling(self, axis: Expr) -> Sampling:
         return self.remember((Sampling, axis), lambda: Sampling.of(self.covariate(axis)))
