@@ -126,6 +126,7 @@ def _log_area(log_f: _Integrand, needed: Expr) -> Expr:
     """From 0 until the integrand has faded, in panels that are each as long as it allows."""
 
     def step(k: Expr, total: Expr, unit: Expr, s: Expr, length: Expr, _: Expr) -> list[Expr]:
+        unit, s, length = map(frozen, (unit, s, length))  # or derivatives would carry their zeros
         area, error, last, raised = _panel(log_f, s, length, unit)
         grown = total * _shrinkage(unit, raised) + area
         # An integrand with rounding noise is never resolved, so ever less is asked of it.
@@ -163,7 +164,7 @@ def _panel(log_f: _Integrand, first: Expr, length: Expr, unit: Expr) -> list[Exp
         return [raised, frozen(term), *(x * kept + y for x, y in zip(sums, parts, strict=True))]
 
     unit, last, area, even, odd = loop([unit, 0, 0, 0, 0], step, lambda k, *_: k <= _DEGREE)
-    return [length * area, length * (abs(even) + abs(odd)), last, unit]
+    return [length * area, *map(frozen, (length * (abs(even) + abs(odd)), last, unit))]
 
 
 def log_sum(
