@@ -44,7 +44,6 @@ def is_curved(text):
             "y ~ gamma(p, exp(a + b*x)/p)",
             lambda z, p: stats.gamma.logpdf(SHARE, p, scale=np.exp(z) / p),
         ),
-        ("k ~ poisson(p*exp(b*x))", lambda z, _: stats.poisson.logpmf(DATA["k"], np.exp(z))),
     ],
 )
 def test_it_takes_one_climb_to_the_maximum(text, rows):
@@ -66,3 +65,9 @@ def test_it_takes_one_climb_to_the_maximum(text, rows):
 )
 def test_a_decay_a_step_or_a_peak_is_still_searched(text):
     assert is_curved(text)
+
+
+def test_growth_over_calendar_years():
+    data = {"t": np.arange(1980, 2020), "k": RANDOM.poisson(5 * np.exp(0.08 * np.arange(40)))}
+    scaled, linked = (lk.fit(f"k ~ poisson({x})", data) for x in ("A*exp(b*t)", "exp(a + b*t)"))
+    assert scaled.params["b"] == approx(linked.params["b"], rel=1e-6)

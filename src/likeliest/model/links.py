@@ -22,16 +22,18 @@ def under_link(value: Expr) -> Expr | None:
 def under_scaled_links(value: Expr, arguments: Sequence[Argument]) -> list[Expr]:
     """What is under each link, in an argument that is links times a scale which shapes no curve.
 
-    So it is with a positive scale before exp, which only adds to the exponent, and with a total
-    that a sigmoid shares out between two arguments, as in a beta regression.
+    So it is with a total that a sigmoid shares out between two arguments, as in a beta regression,
+    and with a scale before exp that another argument settles, as in gamma(k, exp(z)/k).
     """
     rest, (share, total) = value, _share_and_total(value)
-    found = []
-    if share.op in SIGMOIDS and any(_takes_the_rest(share, total, x.value) for x in arguments):
+    others, found = [each.value for each in arguments if each.value is not value], []
+    if share.op in SIGMOIDS and any(_takes_the_rest(share, total, other) for other in others):
         rest, found = total, [share.args[0]]
-    growth = factors(rest, lambda factor: not (factor.per_row and moves(factor)))[1]
-    if growth.op is exp and all(x.domain.low >= 0 for x in arguments if x.value is value):
-        return [*found, growth.args[0]]
+    scale, growth = factors(rest, lambda factor: not (factor.per_row and moves(factor)))
+    elsewhere = {leaf for other in others for leaf in other.inputs}
+    if growth.op is exp and elsewhere.issuperset(filter(moves, scale.inputs)):
+        is_positive = all(each.domain.low >= 0 for each in arguments if each.value is value)
+        return [*found, growth.args[0]] if is_positive else []
     return found if growth is ONE else []
 
 
