@@ -31,7 +31,7 @@ def under_scaled_links(value: Expr, arguments: Sequence[Argument]) -> list[Expr]
         rest, found = total, [share.args[0]]
     scale, growth = factors(rest, lambda factor: not (factor.per_row and moves(factor)))
     elsewhere = {leaf for other in others for leaf in other.inputs}
-    if growth.op is exp and elsewhere.issuperset(filter(moves, scale.inputs)):
+    if growth.op is exp and all(leaf in elsewhere for leaf in scale.inputs if moves(leaf)):
         is_positive = all(each.domain.low >= 0 for each in arguments if each.value is value)
         return [*found, growth.args[0]] if is_positive else []
     return found if growth is ONE else []
