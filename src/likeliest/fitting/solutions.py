@@ -40,7 +40,12 @@ class Verdict:
 
 
 OK = Verdict("ok")
-_ONE_OK = np.array([OK])
+
+
+def _all_ok(count: int) -> np.ndarray:
+    verdicts = np.empty(count, object)
+    verdicts.fill(OK)  # `repeat` on objects crashes NumPy 2.0.0 if two threads are in it
+    return verdicts
 
 
 @dataclass(eq=False)
@@ -56,7 +61,7 @@ class Solutions:
 
     @classmethod
     def of(cls, problem: Problem, climbs: Climbs) -> Solutions:
-        verdicts = _ONE_OK.repeat(problem.count)
+        verdicts = _all_ok(problem.count)
         return cls(problem, climbs.theta, climbs.loglik, climbs.covariance, verdicts)
 
     @classmethod
@@ -64,7 +69,7 @@ class Solutions:
         width = problem.likelihood.width
         shapes = (width,), (), (width * (width + 1) // 2,)
         theta, loglik, triangle = (np.full((problem.count, *shape), np.nan) for shape in shapes)
-        return cls(problem, theta, loglik, triangle, _ONE_OK.repeat(problem.count))
+        return cls(problem, theta, loglik, triangle, _all_ok(problem.count))
 
     def put(
         self,
