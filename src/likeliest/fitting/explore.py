@@ -63,7 +63,8 @@ def _climb(problem: Problem) -> Climbs:
         if signals.scanned(likelihood, request):
             return signals.scan(problem)
     if wants_pilot(likelihood, problem.rows):
-        if (starts := _pilot_maxima(problem)).size and (climbs := ascend(problem, starts)).found[0]:
+        starts = _pilot_maxima(problem)
+        if starts.size and (climbs := ascend(problem, starts, is_close=True)).found[0]:
             return climbs
         problem = problem.with_starts()
         if problem.model.distribution.unbounded and not isinstance(problem.model.family, Mixture):

@@ -20,10 +20,11 @@ def ascend(
     steps: int | None = None,
     rough: bool = False,
     earlier: Climbs | None = None,
+    is_close: bool = False,
 ) -> Climbs:
     """Climb, on a smooth likelihood or a kinked one."""
     if not problem.likelihood.is_kinked:
-        return problem.climb(starts, held, steps, rough=rough, earlier=earlier)
+        return problem.climb(starts, held, steps, rough=rough, earlier=earlier, is_close=is_close)
     if is_at_the_median(problem):
         return _at_the_median(problem, starts)
     if not has_dense_corners(problem, _FEWEST_TO_NARROW if rough else _FEWEST_TO_LEAVE_OUT):
