@@ -207,3 +207,13 @@ def test_a_triangle_that_covers_two_rows_is_not_lost_in_its_rounded_corners():
     y[60:64] = -0.3, 5.3, 3, 0.1
     with pytest.raises(lk.FitError, match=r"`m` = 61.* collapses"):
         lk.fit("y ~ normal(A*max(0, 1 - abs(t - m)/w), sigma)", {"t": T, "y": y})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_sinc_in_heavy_noise_reaches_a_dense_grid(seed):
+    t, places = T[:64], np.arange(0, 63, 0.25)[:, None, None]
+    shapes = np.sinc((t - places) * np.linspace(0.03, 1, 200)[:, None]).reshape(-1, 64)
+    y = 1.5 * np.sinc((t - 20) / 4) + noise(64, seed)
+    gain = ((shapes @ y) ** 2 / (shapes**2).sum(axis=1)).max()
+    fit = lk.fit(f"y ~ normal({SINC}, sigma)", {"t": t, "y": y})
+    assert fit.loglik > squares_loglik(y @ y - gain, 64) - 1e-6

@@ -54,6 +54,8 @@ def nearby_starts(records: Records, pulse: Pulse, view: Residuals, theta: Floats
     # A gain falls about in proportion as the width is missed, and noise can make up only so much.
     reach = np.fmin(abs(luck(view, gain) / gain).item(), _FARTHEST)
     grids = [_lobe_grid(records, pulse, theta, reach)]
+    if pulse.rings and len(grids[0][1]) == _MOST_WIDTHS:  # too few for the farthest lobes
+        grids.append(_lobe_grid(records, pulse, theta, reach / 8))
     if pulse.has_corners:
         spacing = records.sampling(pulse.places[0].axis).spacing
         row = spacing / np.fmax(pulse.extent(theta[None])[0, 1], 4 * spacing)

@@ -15,6 +15,8 @@ from .scores import luck
 _LEAST_ALONE, _LEAST_AMONG_OTHERS = 0.5, 0.2
 #: The most starts; and the most of them that are narrower than a row, which noise has plenty of.
 _MOST, _MOST_NARROW = 8, 4
+#: Side lobes fit only at nearly the right width, so the ladder ranks their fits poorly.
+_MOST_RINGING = 16
 #: How many of the best fits at their own width are compared with those at the next.
 _COMPARED = 64
 
@@ -25,7 +27,7 @@ def pulse_starts(
     """By sample, rank and parameter: the best fits that beat their neighbours, or else NaN."""
     knobs, share = Knobs(records, pulse, kept), _LEAST_ALONE if is_alone else _LEAST_AMONG_OTHERS
     fits = Ladder(knobs, pulse, view, theta[0]).fits(share)
-    best, is_taken = _tops(fits, knobs, view, share)
+    best, is_taken = _tops(fits, knobs, pulse, view, share)
     starts = theta.repeat(best.shape[1], axis=0)
     starts[:, knobs.positions] = fits.points[knobs.positions].T[best.ravel()]
     heights = fits.heights[np.arange(len(theta))[:, None], best]
@@ -34,7 +36,9 @@ def pulse_starts(
     return starts
 
 
-def _tops(fits: Fits, knobs: Knobs, view: Residuals, share: float) -> tuple[np.ndarray, np.ndarray]:
+def _tops(
+    fits: Fits, knobs: Knobs, pulse: Pulse, view: Residuals, share: float
+) -> tuple[np.ndarray, np.ndarray]:
     """By sample and rank: the fits that no neighbour beats, and which ranks a sample has."""
     highest, samples = fits.gains.max(axis=1, keepdims=True), np.arange(len(fits.gains))[:, None]
     best, is_top = _tops_at_each_width(fits, highest, share)
@@ -48,7 +52,7 @@ def _tops(fits: Fits, knobs: Knobs, view: Residuals, share: float) -> tuple[np.n
     is_top &= is_near.argmax(axis=2) == np.arange(best.shape[1])
     is_narrow = widths * knobs.finest < 1
     is_top &= ~is_narrow | ((is_top & is_narrow).cumsum(axis=1) <= _MOST_NARROW)
-    ranks = _firsts(~is_top, is_top, _MOST)
+    ranks = _firsts(~is_top, is_top, _MOST_RINGING if pulse.rings else _MOST)
     return best[samples, ranks], is_top[samples, ranks]
 
 
