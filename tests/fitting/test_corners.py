@@ -96,3 +96,14 @@ def test_a_lopsided_density_with_known_sides_is_highest_at_a_quantile():
     x = np.random.default_rng(0).normal(size=101)
     fit = lk.fit(f"x ~ {LOPSIDED}", x, fixed={"a": 3, "b": 1})
     assert fit.params["m"] == approx(np.sort(x)[25], abs=1e-9)
+
+
+@pytest.mark.parametrize("size", [15, 100, 3000])
+@pytest.mark.parametrize("digits", [0, 9])
+def test_a_regression_has_the_expected_information_even_with_ties(size, digits):
+    rng = np.random.default_rng(1)
+    u = rng.normal(size=size).round(digits)
+    y = (u + 0.3 + rng.laplace(size=size)).round(digits)
+    fit = lk.fit("y ~ laplace(a + b*u, s)", {"u": u, "y": y})
+    information = [[size, u.sum(), 0], [u.sum(), u @ u, 0], [0, 0, size]]
+    assert fit.cov == approx(fit.params["s"] ** 2 * np.linalg.inv(information), rel=1e-6, abs=1e-9)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernel import Floats
-from ..likelihood.kinks import has_tangled_corners
+from ..likelihood.kinks import WIDENING, has_tangled_corners
 from ..likelihood.row import has_barrier
 from .climbs import Climbs, margin, packed
 from .problem import Problem
@@ -71,6 +71,10 @@ def sharpen(problem: Problem, climbs: Climbs, share: float) -> tuple[Climbs, Top
         if foresees and rung:  # a top at a corner moves in proportion to the softness
             ahead = theta + (theta - before) * ((share - sharper) / (shares[rung - 1] - share))
             starts = np.where((lower < ahead) & (ahead < upper), ahead, theta)
+        if share == SHARP and foresees:
+            # Rows on their corners, of which ties make many, here have the slopes that balance.
+            softness *= -1 / WIDENING
+            balanced = found, soft.jets(theta, soft.statistics)[2]
         if share <= SHARP:
             # Where the top is flat, as between two middle values, the curvature soon rounds to 0,
             # and a climb may step off it.
@@ -79,6 +83,8 @@ def sharpen(problem: Problem, climbs: Climbs, share: float) -> tuple[Climbs, Top
             if foresees and share < SHARP and _is_level(top.loglik, climbs.height):
                 break
     assert top is not None
+    if foresees:
+        np.copyto(top.hessian, balanced[1], where=balanced[0][:, None, None])
     return climbs, top, verified
 
 

@@ -31,7 +31,8 @@ from ..special.tools import when
 #: A statistic of a kinked likelihood. If negative, a corner has its expected curvature.
 SOFTNESS = symbol(("softness",))
 #: A row that a climb has left within rounding of its corner is on it, and has no slope.
-_WIDTH = where(SOFTNESS < 0, 1e3 * SOFTNESS, SOFTNESS)
+WIDENING = 1e3
+_WIDTH = where(SOFTNESS < 0, WIDENING * SOFTNESS, SOFTNESS)
 #: The probability between a corner and a point just beside it.
 _BESIDE = 1e-3
 _ARITHMETIC = (ADD, SUBTRACT, NEGATE, MULTIPLY, DIVIDE, minimum, maximum)
