@@ -172,15 +172,26 @@ def test_a_faint_step_keeps_its_width_when_a_jump_is_hardly_more_likely():
 
 
 @pytest.mark.parametrize(
-    "mean", ["A/(1 + exp(-(t - m)/w))", "A*exp((t - m)/w)/(exp((t - m)/w) + 1)"]
+    ("shape", "curve"),
+    [
+        ("/(1 + exp(-u))", special.expit),
+        ("*exp(u)/(exp(u) + 1)", special.expit),
+        ("*exp(u)/(1 + exp(u))**2", lambda u: special.expit(u) * special.expit(-u)),
+        ("/cosh(u)", lambda u: 1 / np.cosh(u)),
+        ("/(2*cosh(u)**2)", lambda u: 0.5 / np.cosh(u) ** 2),
+        ("*cosh(u)**-2", lambda u: np.cosh(u) ** -2),
+        ("*exp(-exp(-u))", lambda u: np.exp(-np.exp(-u))),
+        ("*exp(-(u + exp(-u))/2)", lambda u: np.exp(-(u + np.exp(-u)) / 2)),
+    ],
 )
-def test_a_sharp_step_in_a_long_record_does_not_overflow(mean):
-    t = np.arange(10_000.0)
-    data = {"t": t, "y": special.expit((t - 6000) / 5) + 0.05 * noise(len(t))}
-    best = optimize.curve_fit(
-        lambda t, a, m, w: a * special.expit((t - m) / w), t, data["y"], [1, 6000, 5]
-    )[0]
-    fit = lk.fit(f"y ~ normal({mean}, sigma)", data)
+def test_a_sharp_pulse_in_a_long_record_does_not_overflow(shape, curve):
+    def mean(t, height, place, width):
+        return height * curve(((t - place) / width).clip(-200, 200))
+
+    t, truth = np.arange(10_000.0), [1, 6000, 5]
+    data = {"t": t, "y": mean(t, *truth) + 0.02 * noise(len(t))}
+    best = optimize.curve_fit(mean, t, data["y"], truth)[0]
+    fit = lk.fit(f"y ~ normal(A{shape.replace('u', '((t - m)/w)')}, sigma)", data)
     assert [fit.params[name] for name in "Amw"] == pytest.approx(best, rel=1e-4)
 
 

@@ -7,6 +7,8 @@ from .build import add_up, final, loop_parts, make_loop
 from .elementary import LOG, exp
 from .tree import FINAL, LOCAL, LOOP, ONE, ZERO, Expr, lift, node, walk, where
 
+_ARITHMETIC = (tree.ADD, tree.SUBTRACT, tree.NEGATE, tree.MULTIPLY, tree.DIVIDE)
+
 
 class Derivative:
     """Differentiates by one symbol or column, and remembers what it has done."""
@@ -54,6 +56,10 @@ class Derivative:
             return total(d[args[0]], *args[1:])
         if op is LOG:
             return self._of_log(args[0])
+        if op is exp and _is_exponential(args[0]):
+            # Where it has vanished, its exponent's slope may have overflowed.
+            shared, rest = _split(product(expr, d[args[0]]))
+            return product(shared, where(tree.equal(expr, 0), 0, rest))
         if op is LOOP:
             return self._of_loop(expr)
         if op is FINAL:
@@ -92,6 +98,12 @@ class Derivative:
             if variable in self._moving
         }
         return make_loop(counter, proceed, updates | carried)
+
+
+def _is_exponential(expr: Expr) -> bool:
+    """Whether it is arithmetic on an exponential that varies by row."""
+    parts = walk([expr], lambda part: part.args if part.op in _ARITHMETIC else ())
+    return any(part.op is exp and part.per_row for part in parts)
 
 
 def _split(expr: Expr) -> tuple[Expr, Expr]:

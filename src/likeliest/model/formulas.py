@@ -13,7 +13,7 @@ from ..expression.parser import Syntax, as_typed, error_at
 from ..families import FAMILIES
 from ..special.complex import IMAGINARY_UNIT
 from .leaves import Factor, Matches, Part, has_unknowns
-from .spelling import difference, quotient
+from .spelling import difference, quotient, raised
 
 #: By name: the fewest and the most arguments, and the formula.
 Functions = Mapping[str, tuple[int, int, Callable[..., Expr]]]
@@ -66,7 +66,7 @@ class Reader:
             case "negate":
                 return -self.formula(syntax.args[0])
             case "power":
-                return self.formula(syntax.args[0]) ** self.formula(syntax.args[1])
+                return raised(*map(self.formula, syntax.args))
             case "chain":
                 result = self.formula(syntax.args[0])
                 for sign, operand in zip(syntax.operators, syntax.args[1:], strict=True):

@@ -1,8 +1,9 @@
-"""What users write with 1 and exp, as the functions that keep its digits."""
+"""What users write with exponentials, as the functions that keep its digits."""
 
 from ..expression import ONE, Expr, exp, expm1, factors, substitute, walk
-from ..expression.tree import ADD, SUBTRACT
-from ..special import SIGMOIDS, expit
+from ..expression.elementary import POWER
+from ..expression.tree import ADD, MULTIPLY, NUMBER, SUBTRACT
+from ..special import SIGMOIDS, cosh, expit, sech
 from ..special.complex import IMAGINARY_UNIT
 
 
@@ -12,12 +13,37 @@ def difference(a: Expr, b: Expr) -> Expr:
 
 
 def quotient(a: Expr, b: Expr) -> Expr:
-    """a/b, with the logistic function as `expit`, which does not overflow."""
-    odds = b.args[b.args[0] is ONE] if b.op is ADD and ONE in b.args else b
-    if odds is b or odds.op is not exp or IMAGINARY_UNIT in odds.inputs:
+    """a/b, with a divisor that would overflow as a factor of `expit` or `sech`."""
+    if not _overflows(b):
         return a / b
+    if b.op is MULTIPLY:
+        return quotient(quotient(a, b.args[0]), b.args[1])
+    if b.op is POWER:
+        base, degree = b.args
+        return quotient(a, base) * quotient(ONE, base) ** (degree - 1)
+    if b.op is cosh:
+        return a * sech(b.args[0])
+    odds = b.args[b.args[0] is ONE]
     cancelled, rest = factors(a, lambda factor: factor is odds)
     return rest * expit(odds.args[0]) if cancelled is odds else a * expit(-odds.args[0])
+
+
+def raised(base: Expr, exponent: Expr) -> Expr:
+    """base**exponent, with a negative power of what would overflow as a quotient."""
+    divisor = base**-exponent
+    return quotient(ONE, divisor) if _overflows(divisor) else base**exponent
+
+
+def _overflows(divisor: Expr) -> bool:
+    """Whether it is cosh(u) or 1 + exp(u), or has a power of one as a factor."""
+    op, args = divisor.op, divisor.args
+    if IMAGINARY_UNIT in divisor.inputs:
+        return False
+    if op is MULTIPLY:
+        return any(map(_overflows, args))
+    if op is POWER:
+        return args[1].op is NUMBER and args[1].value > 1 and _overflows(args[0])
+    return op is cosh or (op is ADD and ONE in args and any(x.op is exp for x in args))
 
 
 def with_expm1(formula: Expr) -> Expr:

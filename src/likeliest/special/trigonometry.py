@@ -121,6 +121,15 @@ def cosh(x: Expr) -> Expr:
     return 0.5 * (exp(abs(x)) + 1 / exp(abs(x)))
 
 
+@primitive(
+    lambda result, x: [-result * tanh(x)],
+    textbook=lambda x: 1 / cosh(x),
+    fold=lambda x: 1 / math.cosh(x),
+)
+def sech(x: Expr) -> Expr:
+    return 2 * exp(-abs(x)) * (1 / (1 + exp(-abs(x)) ** 2))
+
+
 @primitive(lambda _, x: [_sech_squared(x)], fold=math.tanh)
 def tanh(x: Expr) -> Expr:
     fallen = expm1(-2 * abs(x))

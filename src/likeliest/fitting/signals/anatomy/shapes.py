@@ -34,7 +34,7 @@ _CORNERS = (kink, maximum, minimum)
 #: Functions that do all their bending near an argument of 0.
 _BENDS = (
     *(special.sinc, special.cosh, special.expit, special.tanh, special.erf, special.erfc),
-    *(special.normal_cdf, special.atan, *_CORNERS),
+    *(special.sech, special.normal_cdf, special.atan, *_CORNERS),
 )
 _ARITHMETIC = (tree.ADD, tree.SUBTRACT, tree.NEGATE, tree.MULTIPLY, tree.DIVIDE, tree.WHERE)
 
