@@ -213,6 +213,27 @@ def test_a_narrow_peak_that_explains_more_beats_a_broad_one(width, level, is_wei
     assert fit.loglik == pytest.approx(local.loglik, abs=1e-6)
 
 
+@pytest.mark.parametrize(
+    "t",
+    [
+        np.geomspace(1, 1e5, 2000),
+        np.append(500 + np.arange(400) / 1000, np.arange(1600.0)),
+        np.append(np.arange(1000.0), 1e7 + np.arange(1000)),
+    ],
+    ids=["logarithmic", "fine sweep", "two bursts"],
+)
+def test_a_peak_is_found_where_the_rows_crowd(t):
+    def mean(t, level, height, place, width):
+        return level + height * np.exp(-(((t - place) / width) ** 2))
+
+    truth = [0, 4, t[200], 3 * (t[201] - t[200])]
+    for seed in range(3):
+        y = mean(t, *truth) + noise(len(t), seed)
+        best = optimize.curve_fit(mean, t, y, truth)[0]
+        fit = lk.fit("y ~ normal(c + A*exp(-((t - m)/w)**2), s)", {"t": t, "y": y})
+        assert fit.loglik == pytest.approx(squares_loglik(((y - mean(t, *best)) ** 2).sum(), 2000))
+
+
 def test_a_triangle_that_covers_two_rows_is_not_lost_in_its_rounded_corners():
     y = noise(128)
     y[60:64] = -0.3, 5.3, 3, 0.1

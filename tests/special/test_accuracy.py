@@ -187,6 +187,7 @@ CASES = {
     "atan2": Case(sp.atan2, mp.atan2, grid([-3, -1e-5, 0.7, 1e9], [-2, -0.5, 1e-7, 1]), 2e-15),
     "sinc": Case(sp.sinc, mp.sincpi, both_signs(1e-9, 1e6) + MIDDLE),
     "sinh": Case(sp.sinh, mp.sinh, WIDE + MIDDLE, 2e-15),
+    "sech": Case(sp.sech, mp.sech, WIDE + MIDDLE, 2e-15),
     "cosh": Case(sp.cosh, mp.cosh, WIDE + MIDDLE, 2e-15),
     "tanh": Case(sp.tanh, mp.tanh, both_signs(1e-9, 300) + MIDDLE, 2e-15, digits=700),
     "erf": Case(sp.erf, mp.erf, both_signs(1e-9, 9) + UNIT, 2e-15),

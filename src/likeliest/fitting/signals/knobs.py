@@ -21,6 +21,8 @@ _DAMPINGS = np.array([-2, 0.3, 3, 9, 27, 81])
 _DEPTHS = np.arange(-32.0, 33.0)
 #: The most variants of a tone, and the most of them times rows.
 _MOST_VARIANTS, _MOST_WORK = 1 << 16, 1 << 26
+#: Where rows crowd, their gap may be so many widths, and a width this share of the record.
+_CROWDED, _LEAST_WIDTH = 1.4, 1e-12
 
 
 def unsearchable(names: list[str], why: str) -> FitError:
@@ -70,6 +72,17 @@ class Knobs:
         self.ladder = 0.5 ** np.arange(1, math.log2(self.finest) + 2 if samplings else 1.1, octaves)
         if isinstance(component, Pulse) and component.rings:
             self.ladder = np.append(self.ladder[self.ladder * self.finest > 1], 1 / self.finest)
+        #: Narrower widths are tried only where the rows crowd.
+        self._least_anywhere = self.ladder[-1]
+        if isinstance(component, Pulse) and len(self.places) == 1 and not component.rings:
+            self._extend_for_crowds(octaves)
+
+    def _extend_for_crowds(self, octaves: float) -> None:
+        sampling = self.records.sampling(axis := self.places[0].axis)
+        if not sampling.is_even or sampling.span > 2 * self.records.size * sampling.spacing:
+            least = max(self.records.gaps(axis)[1].min() / sampling.span / _CROWDED, _LEAST_WIDTH)
+            further = np.arange(octaves, math.log2(self.ladder[-1] / least), octaves)
+            self.ladder = np.append(self.ladder, self.ladder[-1] * 0.5**further)
 
     def shares(self) -> Floats:
         """By axis and row: how far along its span the row lies."""
@@ -84,12 +97,16 @@ class Knobs:
         """At each width, places near the rows at `where`: the `most` with the largest residuals."""
         if not self.places:
             return Rungs(widths, np.empty((0, len(widths))))
-        places = [self._places(x * self.stride, where, residuals, most) for x in widths.tolist()]
+        places = [self._places(x, where, residuals, most) for x in widths.tolist()]
         return Rungs(widths.repeat([each.shape[1] for each in places]), np.hstack(places))
 
-    def _places(self, step: float, where: Floats, residuals: np.ndarray, most: int) -> Floats:
-        sampling = self.records.sampling(self.places[0].axis)
-        if len(self.places) == 1 and step < (gap := sampling.spacing / sampling.span):
+    def _places(self, width: float, where: Floats, residuals: np.ndarray, most: int) -> Floats:
+        sampling, step = self.records.sampling(axis := self.places[0].axis), width * self.stride
+        if width < self._least_anywhere:
+            gaps = np.interp(sampling.first + where[0] * sampling.span, *self.records.gaps(axis))
+            is_crowded = gaps < _CROWDED * width * sampling.span
+            where, residuals = where[:, is_crowded], residuals[:, is_crowded]
+        elif len(self.places) == 1 and step < (gap := sampling.spacing / sampling.span):
             # A narrow pulse may lie between two rows.
             parts, following = np.arange(0, 1, self.stride), np.roll(residuals, -1, axis=1)
             where = np.hstack([np.minimum(where + x * gap, 1) for x in parts])

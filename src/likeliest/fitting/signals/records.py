@@ -25,6 +25,8 @@ Kept = TypeVar("Kept")
 Memory = dict[Hashable, Any]
 #: Samples are scanned in groups of about this many rows, which stay in the processor's cache.
 _GROUP_ROWS = 1 << 15
+#: How many gaps are averaged, so that two rows which are close by chance make no crowd.
+_NEIGHBOURS = 6
 _ALONE = np.zeros(1, int)
 #: A fit asks for its memory several times, and finding it means reading every covariate.
 _latest: tuple[Callable[[], Problem | None], Memory] = (lambda: None), {}
@@ -81,6 +83,10 @@ class Records:
 
     def sampling(self, axis: Expr) -> Sampling:
         return self.remember((Sampling, axis), lambda: Sampling.of(self.covariate(axis)))
+
+    def gaps(self, axis: Expr) -> tuple[Floats, Floats]:
+        """Rising places on an axis, and the mean gap between the few rows around each."""
+        return self.remember(("gaps", axis), lambda: _local_gaps(self.covariate(axis)))
 
     @property
     def frequencies(self) -> Floats | None:
@@ -147,6 +153,14 @@ def grouped(problem: Problem, signal: Signal) -> Iterator[tuple[np.ndarray, Reco
 def _design(problem: Problem) -> list[Floats]:
     columns = [_values(problem, leaf) for leaf in _covariates(problem.model)]
     return columns if problem.weights is None else [*columns, problem.weights]
+
+
+def _local_gaps(values: Floats) -> tuple[Floats, Floats]:
+    distinct = np.unique(values)
+    if not (count := min(_NEIGHBOURS, len(distinct) - 1)):
+        return distinct, np.ones(1)
+    low, high = distinct[:-count], distinct[count:]
+    return (low + high) / 2, (high - low) / count
 
 
 def _complex(real: Floats, imaginary: Floats) -> np.ndarray:

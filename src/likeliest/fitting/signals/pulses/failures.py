@@ -37,13 +37,14 @@ def collapsed(records: Records, theta: Floats) -> Collapse | None:
         sampling = records.sampling(place.axis)
         slopes = abs(records.evaluate(derivative(pulse.formula, place.leaf), theta[None])[0])
         touched = np.unique(records.covariate(place.axis)[slopes > 1e-4 * slopes.max()])
-        is_narrow = width < sampling.spacing / 2 or len(touched) <= 2
+        gap = np.interp(centre, *records.gaps(place.axis))
+        is_narrow = width < gap / 2 or len(touched) <= 2
         if is_narrow and abs(centre - sampling.middle) < sampling.span / 2 + sampling.spacing:
             return Collapse(
                 pulse,
                 f"the peak or step at `{place.leaf.value}` = "
                 f"{theta[records.model.positions[place.leaf]]:.6g} collapses to a width that the "
-                f"rows, {sampling.spacing:.3g} apart, cannot show",
+                f"rows, {gap:.3g} apart, cannot show",
             )
     return None
 
