@@ -9,7 +9,7 @@ from fitting.records import (
     noise,
     squares_loglik,
 )
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 import likeliest as lk
 
@@ -232,6 +232,19 @@ def test_a_peak_is_found_where_the_rows_crowd(t):
         best = optimize.curve_fit(mean, t, y, truth)[0]
         fit = lk.fit("y ~ normal(c + A*exp(-((t - m)/w)**2), s)", {"t": t, "y": y})
         assert fit.loglik == pytest.approx(squares_loglik(((y - mean(t, *best)) ** 2).sum(), 2000))
+
+
+@pytest.mark.parametrize(("seed", "place"), [(5, 14), (24, 381), (31, 161)])
+def test_a_tall_peak_of_a_few_rows_is_found_among_outliers(seed, place):
+    t, y = np.arange(400.0), np.random.default_rng(seed).standard_t(2, 400)
+    y[[5, 89, 90, 91, 300]] = -60, 3, 9, 3, 80
+
+    def cost(x):
+        return -stats.t.logpdf(y, 3, x[0] * np.exp(-(((t - x[1]) / x[2]) ** 2)), x[3]).sum()
+
+    best = optimize.minimize(cost, [y[place], place, 0.8, 1], method="Nelder-Mead")
+    fit = lk.fit("y ~ student_t(3, A*exp(-((t - m)/w)**2), s)", {"t": t, "y": y})
+    assert fit.loglik == pytest.approx(-best.fun, abs=1e-3)
 
 
 def test_a_triangle_that_covers_two_rows_is_not_lost_in_its_rounded_corners():

@@ -103,7 +103,7 @@ def _formulas(
 
 
 def residuals(records: Records, others: tuple[Component, ...], theta: Floats) -> list[Residuals]:
-    """One view for Gaussian noise. Else a second, which outliers or red noise do not mislead."""
+    """One view for Gaussian noise. Else more, which outliers or red noise do not mislead."""
     noise = noise_of(records.signal)
     top, below, slopes, is_steady = _formulas(records.signal, others)
 
@@ -135,9 +135,12 @@ def residuals(records: Records, others: tuple[Component, ...], theta: Floats) ->
     elif not noise.is_gaussian:
         centred = values - np.median(values, axis=1, keepdims=True)
         reach = 2 * np.quantile(abs(centred), 0.6, axis=1, keepdims=True)
-        views.append(
-            Residuals(projected(centred.clip(-reach, reach), basis), root, basis, is_steady)
-        )
+        # Under heavy tails, a tall peak of a few rows is lost both in the first cut and in none.
+        is_heavy = records.signal.pulses and not records.model.distribution.single_peak
+        for cut in (reach, 3 * reach) if is_heavy else (reach,):
+            views.append(
+                Residuals(projected(centred.clip(-cut, cut), basis), root, basis, is_steady)
+            )
     return views
 
 

@@ -180,7 +180,7 @@ class _Search:
         views = residuals(self.records, others, theta)
         starts, *robust = (self._starts_in(view, component, theta) for view in views)
         for second in robust:
-            if self.plan.is_lone:  # both views often choose the same shape
+            if self.plan.is_lone:  # the views often choose the same shape
                 is_same = second[:, :, None, self.plan.held] == starts[:, None, :, self.plan.held]
                 second[is_same.all(axis=3).any(axis=2)] = np.nan
             starts = np.hstack([starts, second])
