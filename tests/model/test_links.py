@@ -61,10 +61,29 @@ def test_it_takes_one_climb_to_the_maximum(text, rows):
         "y ~ beta(p*expit(a + b*x), p*expit(c + d*x))",
         "k ~ poisson(A*exp(-(x - m)**2))",
         "k ~ poisson(A/(1 + exp(a + b*x)))",
+        "k ~ poisson(3/(1 + exp(a + b*x)))",
+        "hit ~ bernoulli(0.8*expit(a + b*x))",
     ],
 )
 def test_a_decay_a_step_or_a_peak_is_still_searched(text):
     assert is_curved(text)
+
+
+@pytest.mark.parametrize(
+    ("mean", "shape"),
+    [
+        ("expit(a + b*x)", expit),
+        ("1 - 1/(1 + exp(a + b*x))", expit),
+        ("normal_cdf(a + b*x)", stats.norm.cdf),
+        ("1 - exp(-exp(a + b*x))", stats.gumbel_l.cdf),
+    ],
+)
+def test_a_sigmoid_in_noise_has_a_steep_maximum_above_its_gentle_one(mean, shape):
+    x = np.array([0.1, 0.2, 0.4, 0.6, 0.8, 1, 1.5, 2, 3, 5, 10, 20])
+    y = np.array([0.05, 0.1, 0.3, 0.6, 0.8, 0.95, 1, 0.9, 0.4, 0.6, 0.9, 1])
+    best = optimize.least_squares(lambda v: shape(v[0] + v[1] * x) - y, [-3, 5], xtol=1e-14)
+    fit = lk.fit(f"y ~ normal({mean})", {"x": x, "y": y})
+    assert (fit.params["a"], fit.params["b"]) == approx(best.x, rel=1e-3)
 
 
 def test_growth_over_calendar_years():

@@ -17,10 +17,12 @@ from ..expression import (
     where,
 )
 from ..model import Model
-from ..model.links import under_link, under_scaled_links
+from ..model.links import levels_off, under_link, under_scaled_links
 
 #: An input of every likelihood kernel. At 0, a curve's Hessian gives way to Gauss-Newton's.
 EXACT = symbol(("exact",))
+#: In a regression with more parameters than this, scattered starts cost much and cover little.
+_MOST_SEARCHED = 30
 
 
 def inner_formulas(model: Model, variables: Sequence[Expr]) -> list[Expr]:
@@ -30,10 +32,19 @@ def inner_formulas(model: Model, variables: Sequence[Expr]) -> list[Expr]:
     for value in [*model.noise.means(), *values[1:]] if model.noise else values:
         parts = [] if model.noise else under_scaled_links(value, arguments)
         if not parts or nonlinear_variables(parts, variables):
-            inner = under_link(factors(value, lambda x: x.inputs.isdisjoint(variables))[1])
-            parts = [value if inner is None else inner]
+            parts = [_inside(model, value, variables)]
         found += [x for x in parts if x.per_row and x.args and not x.inputs.isdisjoint(variables)]
     return list(dict.fromkeys(found))
+
+
+def _inside(model: Model, value: Expr, variables: Sequence[Expr]) -> Expr:
+    """What is under the argument's link, unless the link itself makes a curve of a line."""
+    link = factors(value, lambda x: x.inputs.isdisjoint(variables))[1]
+    if (inner := under_link(link)) is None:
+        return value
+    if len(model.parameters) > _MOST_SEARCHED or nonlinear_variables([inner], variables):
+        return inner
+    return value if levels_off(value, link, model.distribution.arguments) else inner
 
 
 def nonlinear_variables(formulas: Sequence[Expr], variables: Sequence[Expr]) -> list[Expr]:

@@ -19,6 +19,16 @@ def under_link(value: Expr) -> Expr | None:
     return value.args[0] if value.op in LINKS else None
 
 
+def levels_off(value: Expr, link: Expr, arguments: Sequence[Argument]) -> bool:
+    """Whether the argument, a multiple of this link, comes to a plateau within its own range.
+
+    Rows on a plateau cost little however badly they fit, so there may be several maxima.
+    """
+    ranges = {(each.domain.low, each.domain.high) for each in arguments if each.value is value}
+    is_growth = link.op is exp and under_link(link) is link.args[0]
+    return not is_growth and (value is not link or ranges != {(0, 1)})
+
+
 def under_scaled_links(value: Expr, arguments: Sequence[Argument]) -> list[Expr]:
     """What is under each link, in an argument that is links times a scale which shapes no curve.
 
