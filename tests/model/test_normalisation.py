@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import likeliest as lk
 from likeliest.data import as_table
@@ -144,6 +145,16 @@ def test_a_constant_that_is_wrong_only_in_a_rare_group_is_seen():
         lk.fit(
             "y ~ density(log(r) - r*(1 + treated)*y); y > 0; r > 0", {"y": y, "treated": treated}
         )
+
+
+def test_a_power_keeps_its_digits_next_to_1():
+    formula = "log(a*b) + (a - 1)*log(x) + (b - 1)*log(1 - x**a)"
+    x = (1 - np.linspace(0.03, 0.97, 20) ** (1 / 0.6)) ** (1 / 0.1)
+    fit = lk.fit(f"right(x, at=0.02) ~ density({formula}); 0 < x < 1; a > 0; b > 0", {"x": x})
+    powered, seen = stats.beta(1, fit.params["b"]), x[x < 0.02]
+    a = fit.params["a"]
+    exact = (powered.logpdf(seen**a) + np.log(a * seen ** (a - 1))).sum()
+    assert fit.loglik == pytest.approx(exact + (x >= 0.02).sum() * powered.logsf(0.02**a))
 
 
 def test_rounding_next_to_an_end_is_no_divergence():

@@ -104,7 +104,7 @@ def _power(base: Expr, exponent: Expr) -> Expr:
     return RARELY(~is_positive, where(base < 0, signed, size), exp(exponent * log(base)))
 
 
-def _power_partials(result: Expr, base: Expr, exponent: Expr) -> list[Expr]:
+def power_partials(result: Expr, base: Expr, exponent: Expr) -> list[Expr]:
     is_given = exponent.op is NUMBER
     by_base = exponent * (base ** (exponent - 1) if is_given else result * (1 / base))
     if not is_given or 0 < exponent.value < 1:
@@ -113,7 +113,7 @@ def _power_partials(result: Expr, base: Expr, exponent: Expr) -> list[Expr]:
     return [by_base, where(equal(base, 0), 0, result * log(base))]
 
 
-POWER = Op("power", _power, _power_partials, fold=math.pow)
+POWER = Op("power", _power, power_partials, fold=math.pow)
 
 
 def power(base: Operand, exponent: Operand) -> Expr:

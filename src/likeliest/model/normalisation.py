@@ -111,8 +111,8 @@ def check_tails(custom: Distribution, filling: Filling) -> None:
     """Compare the CDF's formula, whose rule can miss a second peak, with the adaptive integral."""
     if not _has_cdf(custom, filling, *cumulative(custom, filling)):
         raise ModelError(
-            "The CDF of this formula cannot be found accurately, as happens when it has "
-            "several peaks. Write it as a `mixture(...)` of parts with one peak each."
+            "The CDF of this formula cannot be found accurately, as happens when it is very steep "
+            "at an end of its range, or has several peaks. Write peaks as a `mixture(...)`."
         )
 
 

@@ -1,7 +1,7 @@
 """What users write with exponentials, as the functions that keep its digits."""
 
-from ..expression import ONE, Expr, exp, expm1, factors, substitute, walk
-from ..expression.elementary import POWER
+from ..expression import ONE, Expr, exp, expm1, factors, log, primitive, substitute, walk, where
+from ..expression.elementary import POWER, power_partials
 from ..expression.tree import ADD, MULTIPLY, NUMBER, SUBTRACT
 from ..special import SIGMOIDS, cosh, expit, sech
 from ..special.complex import IMAGINARY_UNIT
@@ -46,12 +46,23 @@ def _overflows(divisor: Expr) -> bool:
     return op is cosh or (op is ADD and ONE in args and any(x.op is exp for x in args))
 
 
+@primitive(
+    lambda _, base, exponent: power_partials(base**exponent, base, exponent),
+    textbook=lambda base, exponent: base**exponent - 1,
+)
+def _power_less_one(base: Expr, exponent: Expr) -> Expr:
+    return where(base > 0, expm1(exponent * log(base)), base**exponent - 1)
+
+
 def with_expm1(formula: Expr) -> Expr:
-    """Next to an end of a density's support, 1 - exp(u) as it is written rounds to 0."""
+    """Next to an end of a density's support, 1 - exp(u) and 1 - x**a as written round to 0."""
     new: dict[Expr, Expr] = {}
     for node in walk([formula]):
-        if node.op is SUBTRACT and ONE in node.args and any(x.op is exp for x in node.args):
+        if node.op is SUBTRACT and ONE in node.args:
             is_first = node.args[0] is ONE
-            (exponent,) = substitute(node.args[is_first].args, new)
-            new[node] = -expm1(exponent) if is_first else expm1(exponent)
+            other = node.args[is_first]
+            if other.op is exp or (other.op is POWER and other.args[1].inputs):
+                less_one = expm1 if other.op is exp else _power_less_one
+                value = less_one(*substitute(other.args, new))
+                new[node] = -value if is_first else value
     return substitute([formula], new)[0]
