@@ -155,6 +155,25 @@ def test_components_come_in_the_order_of_their_starts_or_their_means():
     )
 
 
+@pytest.mark.parametrize(
+    "parts",
+    [
+        "normal(m + b*x, 1), normal(k + b*x, 1), weights=[expit(a + b*x), 1 - expit(a + b*x)]",
+        "normal(m, 1), normal(k, 1), normal(m + 3, 1), weights=[0.3, 0.3, 0.4]",
+        "normal(m, 1), normal(k, 1), weights=[expit(a*(x > 1)), 1 - expit(a*(x > 1))]",
+        "truncated(normal(m, 2), lower=-9), truncated(normal(k, 2), upper=5.5)",
+        "density(-(y - m)**2/2 - log(2*pi)/2), density(-(y - k)**2/8 - log(8*pi)/2)",
+    ],
+)
+def test_putting_components_in_order_keeps_the_likelihood(parts):
+    rng = np.random.default_rng(0)
+    x, text = rng.normal(size=200), f"y ~ mixture({parts})"
+    data = {"x": x, "y": 5 * (rng.logistic(size=200) < 1 + x) + x + rng.normal(size=200)}
+    for start in ({"m": 5, "k": 0}, {"m": 0, "k": 5}, None):
+        fit = lk.fit(text, data, start=start)
+        assert lk.fit(text, data, fixed=fit.params).loglik == approx(fit.loglik)
+
+
 def test_small_groups_beside_a_large_one_are_found():
     rng = np.random.default_rng(3)
     x = np.concatenate([rng.normal(30, 1, 12), rng.normal(0, 3, 200), rng.normal(20, 1, 15)])
