@@ -45,6 +45,7 @@ def test_on_a_boundary_the_other_errors_are_the_simpler_models():
     assert (fit.se["loc"], fit.se["scale"]) == approx(tuple(normal.se.values()))
 
 
+LONG_TAIL = (-np.log(np.linspace(0.01, 0.99, 80))) ** 1.3
 LOGISTIC = "y ~ bernoulli(expit(a + b*t + c*u))"
 
 
@@ -63,6 +64,15 @@ LOGISTIC = "y ~ bernoulli(expit(a + b*t + c*u))"
         ("weibull3", 5 + RNG.weibull(0.5, 30), "threshold"),
         ("gpd", np.sqrt(FLAT - 2), "shape"),
         ("mixture(poisson, poisson)", STEADY, "fewer components"),
+        ("truncated(normal, lower=5)", 5 + LONG_TAIL, "`exponential` to the distance from `lower`"),
+        ("truncated(logistic, upper=5)", 5 - LONG_TAIL, "the distance from `upper`"),
+        ("truncated(lognormal, lower=1)", np.exp(LONG_TAIL), "`pareto`"),
+        ("truncated(weibull, upper=1)", np.exp(-LONG_TAIL), "`beta` with `b=1`"),
+        (
+            "y ~ beta_binomial(10, p*expit(b*t), p*expit(-b*t))",
+            {"y": np.round(10 / (1 + np.exp(-3 * T))), "t": T},
+            r"as `p` goes to inf\.",
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -151,15 +151,15 @@ class Truncated(Wrapper):
         centre, width = self.base.bulk()
         return centre, minimum(width, (self.upper - self.lower) / 2)
 
-    def _log_kept(self) -> Expr:
+    def log_kept(self) -> Expr:
         return log_within(self.base, self.lower, self.upper)
 
     def log_pdf(self, x: Expr) -> Expr:
-        return self.base.log_pdf(x) - self._log_kept()
+        return self.base.log_pdf(x) - self.log_kept()
 
     def log_between(self, a: Expr, b: Expr) -> Expr:
         a, b = _higher(a, _just_below(self, self.lower)), _lower(b, self.upper)
-        return where(a < b, self.base.log_between(a, b) - self._log_kept(), -math.inf)
+        return where(a < b, self.base.log_between(a, b) - self.log_kept(), -math.inf)
 
     def starts(self, x: Expr, sample: Sample) -> list[Start]:
         return self.base.starts(x, sample)

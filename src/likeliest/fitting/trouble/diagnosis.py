@@ -19,6 +19,7 @@ from ..scores import row_loglik
 from ..standard_errors import out_of_range
 from .identifiability import unidentified
 from .rounding import is_exact_fit
+from .windows import slipped_window
 
 _LARGEST = 1e140
 
@@ -130,6 +131,8 @@ def explain(problem: Problem, climbs: Climbs) -> Error:
             f"The mixture is not identifiable: components coincide or vanish, at {point}. The data "
             "support fewer components."
         )
+    if (drift or ending != STALLED) and (advice := slipped_window(problem, theta)):
+        return FitError(f"The likelihood has no maximum: it keeps rising{drift}. {advice}")
     if reason := model.distribution.unbounded:
         went = f" The likelihood kept rising{drift}." if drift else ""
         return FitError(f"No maximum was found: {reason}.{went}")
@@ -175,16 +178,19 @@ def _drift(problem: Problem, theta: Floats, free: np.ndarray) -> str:
     from .. import signals
 
     start, lower, upper = problem.starts[0, 0], problem.lower[0], problem.upper[0]
-    clauses = []
+    runs = {}
     for k in np.flatnonzero(free & ~signals.within_record(problem, theta)):
         name, rising = problem.model.names[k], theta[k] > start[k]
         end = upper[k] if rising else lower[k]
         if np.isfinite(end):
-            has_run = abs(end - theta[k]) < 1e-3 * abs(end - start[k])
+            run = np.inf if abs(end - theta[k]) < 1e-3 * abs(end - start[k]) else 0
         else:
-            has_run = abs(theta[k]) > 10 * max(abs(start[k]), 0.1)
-        if has_run and not problem.model.parameters[k].period:
-            clauses.append(f"`{name}` goes to {end:g}")
+            run = abs(theta[k]) / max(abs(start[k]), 0.1)
+        if run > 10 and not problem.model.parameters[k].period:
+            runs[f"`{name}` goes to {end:g}"] = run
+    # Beside one that has run very far, a slope that has only left its start of 0 has settled.
+    farthest = max(filter(np.isfinite, runs.values()), default=0)
+    clauses = [clause for clause, run in runs.items() if run > farthest**0.3]
     return " as " + ", ".join(clauses[:6]) if clauses else ""
 
 
