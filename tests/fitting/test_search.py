@@ -204,6 +204,15 @@ def test_like_terms_of_a_curve_keep_the_order_of_their_starts(order, heights):
     assert [fit.params[f"a{j}"] for j in range(3)] == pytest.approx(np.add(order, 1), rel=0.01)
 
 
+def test_a_term_that_also_sets_the_noise_is_not_exchanged():
+    t = np.linspace(0, 10, 300)
+    fast = 3 * np.exp(-2 * t)
+    y = np.random.default_rng(0).normal(fast + np.exp(-0.2 * t), 0.02 + fast)
+    model = "y ~ normal(A*exp(-k*t) + B*exp(-q*t), s + A*exp(-k*t))"
+    fit = lk.fit(model, {"t": t, "y": y}, start={"k": 0.3, "q": 1})
+    assert (fit.params["k"], fit.params["q"]) == pytest.approx((2, 0.2), rel=0.1)
+
+
 def test_a_component_stays_with_the_start_of_its_mean_when_the_widths_are_alike():
     x = np.random.default_rng(0).normal(size=300)
     model, data = "mixture(normal(m1, s1), normal(m2, s2))", np.r_[1.01 * x, 8 + x]

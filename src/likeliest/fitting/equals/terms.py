@@ -28,7 +28,6 @@ class _Group:
     #: How many parameters the model has.
     width: int
     #: For tones and pulses, the role of the frequency or location, and -1 if that is a period.
-    #: These may be spelled differently, so only the likelihood can tell that they are alike.
     key: int | None = None
     direction: float = 1.0
 
@@ -47,14 +46,13 @@ def order_terms(solutions: Solutions) -> None:
     problem = solutions.problem
     is_started = problem.request.has_start & problem.likelihood.nonlinear
     for group in _groups(problem.model, signal_in(problem)):
-        if group.key is None:
-            has_moved = put_in_order(solutions, group.swaps, is_started, None)
-        else:
+        is_told, ranks = is_started, None
+        if group.key is not None:
             keys, is_key = group.places[:, group.key], np.zeros_like(is_started)
             is_key[keys] = is_started[keys]
-            is_told = is_key if is_key.any() else is_started
-            has_moved = put_in_order(solutions, group.swaps, is_told, group.ranks, are_as_likely)
-        if has_moved:
+            is_told, ranks = is_key if is_key.any() else is_started, group.ranks
+        # Terms may be spelled differently, or appear elsewhere too, so the likelihood must agree.
+        if put_in_order(solutions, group.swaps, is_told, ranks, are_as_likely):
             signals.settle(solutions)  # signs and phases follow the starts of their new names
 
 
