@@ -147,6 +147,12 @@ def test_a_constant_that_is_wrong_only_in_a_rare_group_is_seen():
         )
 
 
+def test_a_row_of_weight_0_is_not_checked():
+    data = {"y": [1, 2, 4, 3], "x": [1, 2, -1, 4], "n": [1, 1, 0, 1]}
+    fit = lk.fit("y ~ density(log(r*x) - r*x*y); y > 0; r > 0", data, weights="n")
+    assert fit.params["r"] == pytest.approx(3 / 17)
+
+
 def test_a_power_keeps_its_digits_next_to_1():
     formula = "log(a*b) + (a - 1)*log(x) + (b - 1)*log(1 - x**a)"
     x = (1 - np.linspace(0.03, 0.97, 20) ** (1 / 0.6)) ** (1 / 0.1)

@@ -44,7 +44,7 @@ def checked(solutions: Solutions) -> Solutions:
     if not problem.model.is_custom:
         return solutions
     if problem.rows.length == problem.table.rows and solutions.loglik[0] > -np.inf:
-        check_normalised(problem.model, solutions.theta[0], problem.table)
+        check_normalised(problem.model, solutions.theta[0], _counted_rows(problem))
     elif len(sound := np.flatnonzero(problem.survey[:, -1] == 0)):
         sample = max(sound[:100], key=lambda k: np.isfinite(solutions.loglik[k]))
         alone, theta = problem.alone(sample), solutions.theta[sample]
@@ -53,7 +53,7 @@ def checked(solutions: Solutions) -> Solutions:
             theta = np.where(alone.request.is_fixed, alone.lower[0], perturbed_starts(alone)[0, 0])
             if not np.isfinite(alone.jets(theta[None])[0][0]):
                 return solutions
-        check_normalised(problem.model, theta, alone.table)
+        check_normalised(problem.model, theta, _counted_rows(alone))
     return solutions
 
 
@@ -104,3 +104,8 @@ def _frequencies(table: Table, weights: Any) -> Floats:
 def incomplete(model: Model, table: Table, weights: Floats | None) -> np.ndarray:
     gone = missing_rows(model, Values(model, table))
     return gone if weights is None else gone | np.isnan(weights)
+
+
+def _counted_rows(problem: Problem) -> Table:
+    is_whole = problem.weights is None or problem.counted.all()
+    return problem.table if is_whole else problem.table.take(np.flatnonzero(problem.counted))
