@@ -174,6 +174,11 @@ def test_putting_components_in_order_keeps_the_likelihood(parts):
         assert lk.fit(text, data, fixed=fit.params).loglik == approx(fit.loglik)
 
 
+def test_an_angle_that_does_more_than_turn_is_not_wrapped():
+    x = np.random.default_rng(0).vonmises(4, math.e, 300)
+    assert lk.fit("von_mises(m, exp(m/4))", x, start={"m": 4}).params["m"] == approx(4, abs=0.2)
+
+
 def test_small_groups_beside_a_large_one_are_found():
     rng = np.random.default_rng(3)
     x = np.concatenate([rng.normal(30, 1, 12), rng.normal(0, 3, 200), rng.normal(20, 1, 15)])

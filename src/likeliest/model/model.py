@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..errors import ModelError, listing, nearest, suggest
-from ..expression import Expr, tree, walk
+from ..expression import Expr, terms, tree, walk
 from ..families import Distribution
 from ..families.noise import GaussianNoise
 from .aliasing import aliased
@@ -129,9 +129,8 @@ class Model:
             parameter = Parameter(key.name if is_factor(leaf) else key, leaf)
             for domain in (argument.domain for argument in arguments if argument.value is leaf):
                 parameter = parameter.within(domain.low, domain.high, domain.closed)
-                parameter = replace(
-                    parameter, period=domain.period, search_above=domain.search_above
-                )
+                period = domain.period if domain.period and self._only_turns(leaf) else None
+                parameter = replace(parameter, period=period, search_above=domain.search_above)
             if parameter.name in self.bounds:
                 parameter = parameter.within(*self.bounds[parameter.name], closed=True)
             if is_factor(leaf):
@@ -144,6 +143,15 @@ class Model:
                 "factor has one for each distinct value of its column."
             )
         return tuple(found)
+
+    def _only_turns(self, leaf: Expr) -> bool:
+        """Whether it is only ever added to an angle, so that a whole turn changes nothing."""
+        return all(
+            each.domain.period and term in (leaf, -leaf)
+            for each in self.distribution.arguments
+            for term in terms(each.value)
+            if leaf in term.inputs
+        )
 
     def _by_level(self, whole: Parameter, factor: Factor) -> list[Parameter]:
         levels = {
