@@ -119,6 +119,24 @@ def test_chunks_and_threads_change_nothing(monkeypatch, model):
     assert lk.fit_many(model, x).table().equals(whole.table())
 
 
+@pytest.mark.parametrize(
+    ("model", "size"),
+    [
+        ("y ~ laplace(a + b*t, s)", 30),
+        ("y ~ laplace(a + b*t, s)", 2100),
+        ("right(y, observed=seen) ~ uniform", 12),
+        ("left(exp(y), observed=seen) ~ pareto", 12),
+    ],
+)
+def test_no_digit_depends_on_the_other_samples(model, size):
+    t, y, chance = np.random.default_rng(0).laplace(size=(3, 12, size))
+    data = {"t": t, "y": y, "seen": chance < 1}
+    together = lk.fit_many(model, data)
+    for k in range(len(together)):
+        alone = lk.fit_many(model, {name: each[k : k + 1] for name, each in data.items()})
+        assert alone[0].params == together[k].params
+
+
 def test_an_interrupt_stops_every_thread(monkeypatch):
     solved, solve = [], batches.solve
 

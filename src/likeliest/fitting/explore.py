@@ -110,13 +110,9 @@ def _from_the_users_start(problem: Problem) -> Climbs:
 
 def _search(problem: Problem, climbs: Climbs, unknown: np.ndarray) -> Climbs:
     for samples, starts, held in _further_rounds(problem, climbs, unknown):
-        part, earlier = _part(problem, samples), climbs.select(samples)
+        part, earlier = problem.part(samples), climbs.select(samples)
         climbs.absorb(ascend(part, starts, held, steps=200, earlier=earlier), samples)
     return climbs
-
-
-def _part(problem: Problem, samples: np.ndarray) -> Problem:
-    return problem if len(samples) == problem.count else problem.select(samples)
 
 
 def _further_rounds(
@@ -148,13 +144,16 @@ def _further_rounds(
     patience, samples = 1 if model.is_custom else 1 + int(drawn.sum()), everyone
     last_rise = np.full(problem.count, -1)
     for round_number in range(8 + 4 * patience):
-        part, before = _part(problem, samples), climbs.loglik + roughness
+        before = climbs.loglik + roughness
         if model.is_custom:
-            starts = scattered_starts(part, drawn, round_number)
+            starts = scattered_starts(problem.part(samples), drawn, round_number)
+            yield _Round(samples, starts, None)
         else:
-            is_lost = round_number > 0 and before.min() == -np.inf
-            starts = promising_starts(part, drawn, round_number, is_lost)
-        yield _Round(samples, starts, None)
+            is_lost = (before[samples] == -np.inf) & (round_number > 0)
+            for is_last_hope in set(is_lost.tolist()):
+                own = samples[is_lost == is_last_hope]
+                starts = promising_starts(problem.part(own), drawn, round_number, is_last_hope)
+                yield _Round(own, starts, None)
         last_rise[~(climbs.loglik < before + margin(before))] = round_number
         if not len(samples := (last_rise > round_number - patience).nonzero()[0]):
             return

@@ -48,22 +48,21 @@ def sharpen(problem: Problem, climbs: Climbs, share: float) -> tuple[Climbs, Top
     """Go on from `climbs`, at each softness below `share`.
 
     Returns the last climbs, the highest point, and whether a strict maximum was met on the way.
+    Each sample ends as it would alone.
     """
     soft, lower, upper = softened(problem, 1), problem.lower, problem.upper
     softness, unit = soft.statistics[:, 0], problem.statistics[:, 0]
     foresees = not has_barrier(problem.model)  # there, a step too far leaves the support
     shares = [x for x in _RUNGS if x < share or x <= SHARP]
     theta = starts = np.where((climbs.height > -np.inf)[:, None], climbs.highest, np.nan)
-    top, verified = None, np.zeros(problem.count, bool)
+    top, (verified, is_done) = None, np.zeros((2, problem.count), bool)
     for rung, (share, sharper) in enumerate(zip(shares, [*shares[1:], 0], strict=True)):
         softness[:] = unit * share
         earlier, before = climbs, theta
-        # Sharp corners dwarf the other curvature, which by then has nothing more to prove.
-        pivot = 1e-14 if verified.all() else 1e-11
-        climbs = soft.climb(starts, pivot=pivot, is_close=share <= _TELLING)
+        climbs = _climb_rung(soft, starts, verified, share <= _TELLING)
         theta, found = climbs.theta, climbs.found
         if np.count_nonzero(found) < problem.count:
-            lost = climbs.height == -np.inf  # as on reaching a bound
+            lost = climbs.height == -np.inf  # as on reaching a bound, or with no start
             climbs.table[lost] = earlier.table[lost]
             theta = np.where(lost[:, None], before, climbs.highest)
         verified |= found & (share <= _TELLING)
@@ -78,19 +77,29 @@ def sharpen(problem: Problem, climbs: Climbs, share: float) -> tuple[Climbs, Top
         if share <= SHARP:
             # Where the top is flat, as between two middle values, the curvature soon rounds to 0,
             # and a climb may step off it.
-            top = Top.at(problem, starts).unless_below(top)
-            starts = top.theta
-            if foresees and share < SHARP and _is_level(top.loglik, climbs.height):
+            top = Top.at(problem, np.where(is_done[:, None], np.nan, starts)).unless_below(top)
+            if foresees and share < SHARP:
+                is_done |= _is_level(top.loglik, climbs.height)
+            if is_done.all():
                 break
+            starts = np.where(is_done[:, None], np.nan, top.theta)
     assert top is not None
     if foresees:
         np.copyto(top.hessian, balanced[1], where=balanced[0][:, None, None])
     return climbs, top, verified
 
 
-def _is_level(exact: Floats, rounded: Floats) -> bool:
+def _climb_rung(soft: Problem, starts: Floats, verified: np.ndarray, is_close: bool) -> Climbs:
+    """Sharp corners dwarf the other curvature, which has nothing more to prove once `verified`."""
+    climbs = soft.climb(starts, pivot=1e-14 if verified.any() else 1e-11, is_close=is_close)
+    if verified.any() and len(others := np.flatnonzero(~verified)):
+        climbs.table[others] = soft.select(others).climb(starts[others], is_close=is_close).table
+    return climbs
+
+
+def _is_level(exact: Floats, rounded: Floats) -> np.ndarray:
     """Whether the rounding makes so little difference that the rest can be foreseen."""
-    return not (np.minimum(exact, rounded) + 0.3 * margin(exact) < np.maximum(exact, rounded)).any()
+    return ~(np.minimum(exact, rounded) + 0.3 * margin(exact) < np.maximum(exact, rounded))
 
 
 def ended_at(problem: Problem, climbs: Climbs, top: Top, verified: np.ndarray) -> Climbs:

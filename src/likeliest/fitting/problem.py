@@ -113,6 +113,10 @@ class Problem:
         chosen = np.asarray(samples)
         return replace(self, rows=self.rows.select(chosen), survey=self.survey[chosen])
 
+    def part(self, samples: np.ndarray) -> Problem:
+        """The same, for samples that are in order and not repeated."""
+        return self if len(samples) == self.count else self.select(samples)
+
     def holding(self, parameters: np.ndarray, theta: Floats) -> Problem:
         """With the flagged parameters fixed at each sample's `theta`."""
         held = replace(self, survey=self.survey.copy())
@@ -163,9 +167,8 @@ class Problem:
         def entries(i: np.ndarray, j: np.ndarray) -> Floats:
             found = triangle[:, place(i, j, first, apart)]
             if apart:
-                found[
-                    :, (first <= np.minimum(i, j)) & (np.maximum(i, j) < first + apart) & (i != j)
-                ] = 0
+                are_levels = (first <= np.minimum(i, j)) & (np.maximum(i, j) < first + apart)
+                found[:, are_levels & (i != j)] = 0
             return found
 
         return loglik, score, entries

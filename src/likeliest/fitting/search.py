@@ -65,7 +65,7 @@ def _solve(problem: Problem, thorough: bool) -> Solutions:
             return solutions
     if change_points(problem.model) and free_change_points(problem):
         return scan_change_point(problem, partial(solve, thorough=thorough))
-    solutions = at_the_data(problem) or _search(problem, thorough)
+    solutions = at_the_data(problem, partial(_search, thorough=thorough))
     choose_among_equals(solutions)
     settle_errors(solutions)
     return solutions

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..kernel import Floats
+from ..likelihood import Likelihood
 from ..likelihood.kinks import median_parameter
 from .climbs import Climbs, on_diagonal
 from .ladder import BROAD, ended_at, sharpen, softened
@@ -40,6 +41,13 @@ def ascend(
     each = [None] * problem.count if starts is None else starts.reshape(problem.count, -1)
     ends = [_among_dense_corners(problem.select([k]), x, held, steps) for k, x in enumerate(each)]
     return Climbs(np.concatenate([climbs.table for climbs in ends]), problem.likelihood.width)
+
+
+def most_without_narrowing(likelihood: Likelihood) -> float:
+    """The most rows at which a sample that is alone is climbed as it is in a batch."""
+    if not likelihood.is_kinked or median_parameter(likelihood.model) is not None:
+        return np.inf
+    return (_FEWEST_TO_NARROW if likelihood.is_curved else _FEWEST_TO_LEAVE_OUT) - 1
 
 
 def _among_dense_corners(

@@ -16,6 +16,7 @@ from ..errors import Error
 from ..fitting import Problem, Solution, Solutions, solve
 from ..fitting.entry import Numbers, checked, problem_for
 from ..fitting.problem import most_without_pilot
+from ..fitting.smoothing import most_without_narrowing
 from ..fitting.tally import most_without_tally
 from ..kernel import Floats
 from ..likelihood import Likelihood
@@ -62,9 +63,9 @@ def _solve_in_chunks(problem: Problem, advance: Callable[[int], None]) -> Soluti
     """No sample's solution depends on which others share its chunk."""
     likelihood, sizes = problem.likelihood, problem.rows.sizes
     costs = sizes + _COST_OF_A_SAMPLE
-    # A long sample may start from a pilot or a tally, as it would alone, so it gets its own chunk.
-    most = min(LONG, most_without_pilot(likelihood), most_without_tally(likelihood))
-    costs[sizes > most] = _MOST_COST
+    # A long sample takes short cuts when it is alone, so it always gets its own chunk.
+    limits = most_without_pilot, most_without_tally, most_without_narrowing
+    costs[sizes > min(LONG, *(most(likelihood) for most in limits))] = _MOST_COST
     ends, least = costs.cumsum(), _least_cost(likelihood)
     if problem.count > 1 and ends[-1] <= least:
         solutions = solve(problem)

@@ -40,28 +40,36 @@ class _Pins(NamedTuple):
     verdict: Verdict
 
 
-def at_the_data(problem: Problem) -> Solutions | None:
-    """The usual maximum of a family with attained ends, if the slope there bears it out."""
-    likelihood, starts = problem.likelihood, None
-    if not _usually_ends_at_the_data(likelihood):
-        return None
-    for pins in _usual_pins(likelihood, (problem.lower[0] < problem.upper[0]).tobytes()):
-        if starts is None and wants_pilot(likelihood, problem.rows):
-            starts = _climb_pinned(pilot_of(problem), pins, None).highest
-        climbs = _climb_pinned(problem, pins, starts)
-        starts = None
-        if np.count_nonzero(climbs.found) < problem.count:
-            continue
+def at_the_data(problem: Problem, search: Solve) -> Solutions:
+    """The usual maximum of a family with attained ends, or else what `search` finds."""
+    if not _usually_ends_at_the_data(problem.likelihood):
+        return search(problem)
+    free = (problem.lower[0] < problem.upper[0]).tobytes()
+    return _first_borne_out(problem, _usual_pins(problem.likelihood, free), None, search)
+
+
+def _first_borne_out(
+    problem: Problem, choices: list[_Pins], starts: Floats | None, search: Solve
+) -> Solutions:
+    """For each sample, the first of the pins that its slope presses against the data."""
+    if not choices:
+        return search(problem)
+    pins, *others = choices
+    if starts is None and wants_pilot(problem.likelihood, problem.rows):
+        starts = _climb_pinned(pilot_of(problem), pins, None).highest
+    climbs = _climb_pinned(problem, pins, starts)
+    solutions, found = Solutions.of(problem, climbs), climbs.found
+    solutions.verdicts.fill(pins.verdict)
+    if np.count_nonzero(found):
         _, score, hessian = problem.jets(climbs.theta)
-        pressure = score.take(pins.positions, axis=1) * pins.outward
-        if np.count_nonzero(pressure > 0) == pressure.size:
-            solutions = Solutions.of(problem, climbs)
-            solutions.verdicts.fill(pins.verdict)
-            return solutions
-        if problem.count == 1:  # an end that is let go stays close, where Newton's step leads
-            with np.errstate(all="ignore"):
-                starts = climbs.theta + score / abs(hessian[0].diagonal())
-    return None
+        holds = (score.take(pins.positions, axis=1) * pins.outward > 0).all(axis=1)
+        if len(loose := (found & ~holds).nonzero()[0]):
+            with np.errstate(all="ignore"):  # an end that is let go stays close
+                close = (climbs.theta + score / abs(hessian.diagonal(0, 1, 2)))[loose]
+            solutions.put(loose, _first_borne_out(problem.part(loose), others, close, search))
+    if len(lost := (~found).nonzero()[0]):
+        solutions.put(lost, _first_borne_out(problem.part(lost), others, None, search))
+    return solutions
 
 
 def _climb_pinned(problem: Problem, pins: _Pins, starts: Floats | None) -> Climbs:
