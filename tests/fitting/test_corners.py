@@ -107,3 +107,32 @@ def test_a_regression_has_the_expected_information_even_with_ties(size, digits):
     fit = lk.fit("y ~ laplace(a + b*u, s)", {"u": u, "y": y})
     information = [[size, u.sum(), 0], [u.sum(), u @ u, 0], [0, 0, size]]
     assert fit.cov == approx(fit.params["s"] ** 2 * np.linalg.inv(information), rel=1e-6, abs=1e-9)
+
+
+@pytest.mark.parametrize("size", [150, 1500, 9000])
+@pytest.mark.parametrize(("step", "lower"), [(1, -0.5), (0.5, -0.6), (0.2, -0.3), (0.05, -0.31)])
+def test_a_truncated_corner_is_at_the_best_of_the_rounded_values(size, step, lower):
+    x = step * np.random.default_rng(size).laplace(0, 1 / step, size).round()
+    values, counts = np.unique(x[x > lower], return_counts=True)
+
+    def depth(scale, loc):
+        kept = 1 - np.exp((lower - loc) / scale) / 2
+        return counts @ (abs(values - loc) / scale + np.log(2 * scale * kept))
+
+    least = min(optimize.minimize_scalar(depth, bounds=(0.1, 9), args=(v,)).fun for v in values)
+    fit = lk.fit(f"truncated(laplace, lower={lower})", x[x > lower])
+    assert fit.loglik == approx(-least, abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [300, 1500, 2500])
+@pytest.mark.parametrize("digits", [1, 9])
+def test_a_component_with_a_corner_keeps_its_rows(size, digits):
+    rng = np.random.default_rng(size)
+    x = rng.laplace(4 * (rng.random(size) < 0.4)).round(digits)
+
+    def depth(theta):
+        a, s, b, u, p = theta
+        return -np.log(p * stats.laplace.pdf(x, a, s) + (1 - p) * stats.norm.pdf(x, b, u)).sum()
+
+    peer = optimize.minimize(depth, [0, 1, 4, 1.3, 0.6], method="Nelder-Mead")
+    assert lk.fit("mixture(laplace, normal)", x).loglik > -peer.fun - 1e-3

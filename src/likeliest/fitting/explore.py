@@ -17,6 +17,7 @@ from .starts.pilot import handicaps, pilot_of
 from .starts.rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
 from .starts.scatter import promising_starts, scattered_starts
 from .starts.slopes import subset_starts, turning_slopes, turning_starts
+from .starts.ties import try_ties
 from .starts.windows import cluster_starts
 
 #: A climb from the user's start that takes more steps than this has wandered.
@@ -40,8 +41,10 @@ def explore(problem: Problem) -> Climbs:
         if np.count_nonzero(is_long):
             return _explore_apart(problem, is_long)
     climbs = _climb(problem)
-    if problem.likelihood.is_kinked and not problem.rows.is_long:
-        try_hinges(problem, climbs)
+    if problem.likelihood.is_kinked:
+        try_ties(problem, climbs)
+        if not problem.rows.is_long:
+            try_hinges(problem, climbs)
     return climbs
 
 

@@ -91,7 +91,8 @@ def _borne_out(problem: Problem, near: Problem, first: Climbs, share: float) -> 
     """The top of the near rows' problem, if all the rows have the same score there."""
     climbs, foreseen, verified = sharpen(near, first, share)
     top = Top.at(problem, foreseen.theta)
-    top.hessian[:] += foreseen.hessian - near.jets(foreseen.theta)[2]  # as the near rows balance
+    with np.errstate(invalid="ignore"):  # a component that collapses has infinite curvature
+        top.hessian[:] += foreseen.hessian - near.jets(foreseen.theta)[2]  # as near rows balance
     covariance = covariance_from(top.hessian[0], problem.lower[0] < problem.upper[0])
     if covariance is None:
         return None

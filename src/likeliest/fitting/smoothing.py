@@ -1,10 +1,14 @@
 """Climbs on any likelihood. One with corners needs a ladder, unless its top is a median."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from ..kernel import Floats
 from ..likelihood import Likelihood
 from ..likelihood.kinks import median_parameter
+from ..model import Model
+from ..model.wrappers import Mixture, Truncated, layers
 from .climbs import Climbs, on_diagonal
 from .ladder import BROAD, ended_at, sharpen, softened
 from .near_rows import blur, climb_by_near_rows, come_close, has_dense_corners
@@ -28,11 +32,13 @@ def ascend(
         return problem.climb(starts, held, steps, rough=rough, earlier=earlier, is_close=is_close)
     if is_at_the_median(problem):
         return _at_the_median(problem, starts)
-    if not has_dense_corners(problem, _FEWEST_TO_NARROW if rough else _FEWEST_TO_LEAVE_OUT):
-        climbs = softened(problem, BROAD).climb(starts, held, steps)
-        return climbs if rough else ended_at(problem, *sharpen(problem, climbs, BROAD))
+    fewest = _FEWEST_TO_NARROW if rough else _FEWEST_TO_LEAVE_OUT
+    if not has_dense_corners(problem, fewest) or (
+        is_truncated(problem.model) and has_ties(problem)
+    ):
+        return _down_the_ladder(problem, starts, held, steps, rough)
     if problem.likelihood.is_curved:  # a broad view passes over the small peaks
-        broad = softened(problem, BROAD).climb(starts, held, steps, rough=True)
+        broad = softened(problem, _broadest(problem.model)).climb(starts, held, steps, rough=True)
         starts, held = np.where((broad.height > -np.inf)[:, None], broad.highest, np.nan), None
     if rough:
         return softened(problem, blur(problem)).climb(starts, held, steps, rough=True)
@@ -41,6 +47,21 @@ def ascend(
     each = [None] * problem.count if starts is None else starts.reshape(problem.count, -1)
     ends = [_among_dense_corners(problem.select([k]), x, held, steps) for k, x in enumerate(each)]
     return Climbs(np.concatenate([climbs.table for climbs in ends]), problem.likelihood.width)
+
+
+@lru_cache(maxsize=256)
+def is_truncated(model: Model) -> bool:
+    """Then the likelihood sags between two corners, so that each may hold a maximum."""
+    return any(isinstance(each, Truncated) for each in layers(model.distribution))
+
+
+def has_ties(problem: Problem) -> bool:
+    """Whether the first sample's columns all repeat values, which then share a deep corner."""
+    first, last = problem.rows.spans[0].tolist()
+    if problem.sizes[0] > last - first:  # weights stand for repeats
+        return True
+    parts = (column[first : last : 1 + (last - first) // 2000] for column in problem.rows.columns)
+    return all(len(np.unique(part)) < len(part) for part in parts)
 
 
 def most_without_narrowing(likelihood: Likelihood) -> float:
@@ -56,8 +77,20 @@ def _among_dense_corners(
     theta = come_close(problem, starts, held, steps)
     if theta is not None and (climbs := climb_by_near_rows(problem, theta)):
         return climbs
-    climbs = softened(problem, BROAD).climb(starts, held, steps)
-    return ended_at(problem, *sharpen(problem, climbs, BROAD))
+    return _down_the_ladder(problem, starts, held, steps, False)
+
+
+def _broadest(model: Model) -> float:
+    """Rounding lowers a component's density, and with much of it the others would take its rows."""
+    return BROAD / 10 if isinstance(model.family, Mixture) else BROAD
+
+
+def _down_the_ladder(
+    problem: Problem, starts: Floats | None, held: np.ndarray | None, steps: int | None, rough: bool
+) -> Climbs:
+    share = _broadest(problem.model)
+    climbs = softened(problem, share).climb(starts, held, steps)
+    return climbs if rough else ended_at(problem, *sharpen(problem, climbs, share))
 
 
 def is_at_the_median(problem: Problem) -> bool:
