@@ -181,3 +181,8 @@ def test_any_text_gives_a_model_or_an_error_of_ours(text):
         assert len(set(model.names)) == len(model.names)
     except (lk.ModelError, lk.DataError) as error:
         assert str(error)
+
+
+def test_a_spelled_out_sigmoid_keeps_its_names_in_order():
+    model = model_for("y ~ normal(exp(a + b*t)*K/(1 + exp(a + b*t)), s)", TABLE)
+    assert model.names == ("a", "b", "K", "s")

@@ -25,7 +25,9 @@ def quotient(a: Expr, b: Expr) -> Expr:
         return a * sech(b.args[0])
     odds = b.args[b.args[0] is ONE]
     cancelled, rest = factors(a, lambda factor: factor is odds)
-    return rest * expit(odds.args[0]) if cancelled is odds else a * expit(-odds.args[0])
+    if cancelled is odds and odds not in walk([rest]):
+        return substitute([a], {odds: expit(odds.args[0])})[0]  # in place, to keep names in order
+    return a * expit(-odds.args[0])
 
 
 def raised(base: Expr, exponent: Expr) -> Expr:
