@@ -15,7 +15,7 @@ from .starts.hinges import try_hinges
 from .starts.mixtures import climb_mixture, mixture_starts
 from .starts.pilot import handicaps, pilot_of
 from .starts.rivals import FEW_ROWS, can_rule_out_rivals, may_have_rivals
-from .starts.scatter import promising_starts, scattered_starts
+from .starts.scatter import PROMISING, ranked_starts, scattered_starts
 from .starts.slopes import subset_starts, turning_slopes, turning_starts
 from .starts.ties import try_ties
 from .starts.windows import cluster_starts
@@ -141,24 +141,30 @@ def _further_rounds(
         best = np.where(slopes, climbs.highest, problem.starts[:, 0])
         yield _Round(everyone, turning_starts(problem, position, best), slopes)
     drawn = unknown if model.is_custom else drawn
-    if not np.count_nonzero(drawn):
-        return
-    # Go on until some rounds in a row have found nothing higher.
-    patience, samples = 1 if model.is_custom else 1 + int(drawn.sum()), everyone
-    last_rise = np.full(problem.count, -1)
-    for round_number in range(8 + 4 * patience):
-        before = climbs.loglik + roughness
-        if model.is_custom:
-            starts = scattered_starts(problem.part(samples), drawn, round_number)
-            yield _Round(samples, starts, None)
+    if np.count_nonzero(drawn):
+        yield from _scattered_rounds(problem, climbs, drawn, roughness)
+
+
+def _scattered_rounds(
+    problem: Problem, climbs: Climbs, drawn: np.ndarray, roughness: float
+) -> Iterator[_Round]:
+    """Several rounds at a time, until they find nothing higher than the very best starts did."""
+    samples, is_custom = np.arange(problem.count), problem.model.is_custom
+    together = 1 if is_custom else 2 + int(drawn.sum())
+    for first in range(0, max(12, 5 * together), together):
+        part = problem.part(samples)
+        if is_custom:
+            starts = scattered_starts(part, drawn, first)
         else:
-            is_lost = (before[samples] == -np.inf) & (round_number > 0)
-            for is_last_hope in set(is_lost.tolist()):
-                own = samples[is_lost == is_last_hope]
-                starts = promising_starts(problem.part(own), drawn, round_number, is_last_hope)
-                yield _Round(own, starts, None)
-        last_rise[~(climbs.loglik < before + margin(before))] = round_number
-        if not len(samples := (last_rise > round_number - patience).nonzero()[0]):
+            starts = ranked_starts(part, drawn, range(first, first + together))
+            if best := 0 if first else PROMISING:
+                yield _Round(samples, starts[:, :best], None)
+            # Only a sample with no maximum yet tries those that promise little.
+            starts[climbs.found[samples], PROMISING * together :] = np.nan
+            starts = starts[:, best : PROMISING * together if climbs.found.all() else None]
+        before = climbs.loglik + roughness
+        yield _Round(samples, starts, None)
+        if not len(samples := np.flatnonzero(~(climbs.loglik < before + margin(before)))):
             return
 
 

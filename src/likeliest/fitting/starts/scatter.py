@@ -12,48 +12,64 @@ from ...model.leaves import source
 from ..problem import Problem
 from ..smoothing import ascend
 
-ROUND, _PROMISING = 8, 3
+ROUND, PROMISING = 8, 3
+#: Starts are ranked in blocks whose Hessians have about this many entries.
+_MOST_ENTRIES = 1 << 22
 
 
-def scattered_starts(problem: Problem, parameters: np.ndarray, round_number: int) -> Floats:
-    """Each sample's first start, with the flagged parameters drawn anew from a fixed seed."""
+def scattered_starts(problem: Problem, parameters: np.ndarray, *rounds: int) -> Floats:
+    """Each sample's first start, with the flagged parameters drawn anew from fixed seeds."""
     menu = _magnitudes(problem)
     bounds = problem.lower.tobytes(), problem.upper.tobytes()
-    picks, origins, by_value, by_size = _draws(round_number, menu.shape, *bounds)
+    picks, origins, by_value, by_size = _draws(rounds, menu.shape, *bounds)
     values = menu.take(picks, axis=1)
     drawn = origins + by_value * values + by_size * abs(values)
     return np.where(parameters, drawn, problem.starts[:, :1])
 
 
-def promising_starts(
-    problem: Problem, parameters: np.ndarray, round_number: int, is_last_hope: bool
-) -> Floats:
-    """The best starts of a round, in order, once the other parameters are fitted to them."""
-    starts = scattered_starts(problem, parameters, round_number).reshape(-1, len(parameters))
-    each = problem.select(np.arange(problem.count).repeat(ROUND))
-    ends = ascend(each.holding(parameters, starts), starts, steps=200, rough=True)
-    order = (-ends.height).reshape(-1, ROUND).argsort(axis=1, kind="stable")
-    best = order if is_last_hope else order[:, :_PROMISING]
-    starts = np.where(ends.height[:, None] > -np.inf, ends.highest, np.nan)
-    return starts[best + ROUND * np.arange(problem.count)[:, None]]
+def ranked_starts(problem: Problem, parameters: np.ndarray, rounds: range) -> Floats:
+    """Scattered starts with the other parameters fitted to them, the highest first.
+
+    The `PROMISING` best of each round come before all the rest.
+    """
+    count, width = ROUND * len(rounds), len(parameters)
+    starts = scattered_starts(problem, parameters, *rounds).reshape(-1, width)
+    depths, block = np.empty(len(starts)), max(ROUND, _MOST_ENTRIES // width**2)
+    for first in range(0, len(starts), block):
+        own = np.arange(first, min(first + block, len(starts)))
+        each = problem.select(own // count).holding(parameters, starts[own])
+        ends = ascend(each, starts[own], steps=200, rough=True)
+        depths[own], starts[own] = -ends.height, ends.highest
+    starts[depths == np.inf] = np.nan
+    ranks = depths.reshape(-1, ROUND).argsort(axis=1, kind="stable").argsort(axis=1)
+    order = np.lexsort((depths.reshape(-1, count), ranks.reshape(-1, count) >= PROMISING))
+    return starts[order + count * np.arange(problem.count)[:, None]]
 
 
 @lru_cache(maxsize=16)
-def _draws(round_number: int, menu: tuple[int, int], *bounds: bytes) -> tuple[np.ndarray, ...]:
+def _draws(
+    rounds: tuple[int, ...], menu: tuple[int, int], *bounds: bytes
+) -> tuple[np.ndarray, ...]:
     """The magnitudes to pick, and how each makes a start within the bounds."""
     lower, upper = (np.frombuffer(each).reshape(menu[0], 1, -1) for each in bounds)
-    rng, shape = np.random.default_rng(round_number), (ROUND, lower.shape[-1])
-    picks = rng.integers(menu[1], size=shape)
-    factors = np.where(rng.random(shape) < 0.3, 1, np.exp(rng.normal(size=shape)))
-    signs = np.where(rng.random(shape) < 0.3, -1.0, 1.0)
+    each = (_chances(k, menu[1], lower.shape[-1]) for k in rounds)
+    picks, factors, signs, shares = map(np.vstack, zip(*each, strict=True))
     with np.errstate(invalid="ignore"):
-        within = lower + rng.uniform(0.02, 0.98, shape) * (upper - lower)
+        within = lower + shares * (upper - lower)
     return (
         picks,
         _by_bounds(lower, upper, within, lower, upper, 0),
         _by_bounds(lower, upper, 0, 0, 0, signs * factors),
         _by_bounds(lower, upper, 0, factors, -factors, 0),
     )
+
+
+def _chances(seed: int, choices: int, width: int) -> tuple[np.ndarray, ...]:
+    rng, shape = np.random.default_rng(seed), (ROUND, width)
+    picks = rng.integers(choices, size=shape)
+    factors = np.where(rng.random(shape) < 0.3, 1, np.exp(rng.normal(size=shape)))
+    signs = np.where(rng.random(shape) < 0.3, -1.0, 1.0)
+    return picks, factors, signs, rng.uniform(0.02, 0.98, shape)
 
 
 def perturbed_starts(problem: Problem) -> Floats:
