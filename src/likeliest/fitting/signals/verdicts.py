@@ -50,7 +50,8 @@ def judge_strays(solutions: Solutions, climbs: Climbs) -> None:
         if where := collapsed(records, climbs.stray[sample]):
             remarks = (
                 f"The signal is faint: the log-likelihood is {excess:.2g} higher, which noise "
-                f"explains, where {where.description}."
+                f"explains, where {where.description}. Errors and intervals describe only the "
+                "maximum that is reported."
             )
             solutions.verdicts[sample] = Verdict("ok", remarks)
             climbs.stray_loglik[sample] = -np.inf
