@@ -5,10 +5,10 @@ from what they find, and `verdicts` settles what is reported.
 """
 
 from .pulses.failures import collapse, spread_out, within_record
-from .scan import beyond_search, covered, scan, scanned
+from .scan import beyond_search, scan, scanned
 from .verdicts import judge_strays, settle
 
 __all__ = [
-    "beyond_search", "collapse", "covered", "judge_strays", "scan", "scanned", "settle",
+    "beyond_search", "collapse", "judge_strays", "scan", "scanned", "settle",
     "spread_out", "within_record",
 ]  # fmt: skip

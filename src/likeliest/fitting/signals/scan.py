@@ -30,7 +30,7 @@ def scanned(likelihood: Likelihood, request: Request, ignore_starts: bool = Fals
     unknown = ~request.is_fixed if ignore_starts else request.is_unknown
     if not (signal_of(model, is_free) or split_of(model, is_free)):
         return False
-    return bool(((covered(model, is_free) | likelihood.nonlinear) & unknown).any())
+    return bool(((_covered(model, is_free) | likelihood.nonlinear) & unknown).any())
 
 
 def beyond_search(problem: Problem) -> FitError | None:
@@ -41,13 +41,13 @@ def beyond_search(problem: Problem) -> FitError | None:
 @lru_cache(maxsize=256)
 def _beyond_search(model: Model, request: Request, is_free: bytes) -> FitError | None:
     missed = winding(model) & request.is_unknown & np.frombuffer(is_free, bool)
-    names = [model.names[k] for k in np.flatnonzero(missed & ~covered(model, is_free))]
+    names = [model.names[k] for k in np.flatnonzero(missed & ~_covered(model, is_free))]
     why = "the likelihood has many maxima, and no scan covers this form of a periodic term"
     return unsearchable(names, why) if names else None
 
 
 @lru_cache(maxsize=256)
-def covered(model: Model, is_free: bytes) -> np.ndarray:
+def _covered(model: Model, is_free: bytes) -> np.ndarray:
     """For each parameter, whether a scan tries its whole range."""
     signal = signal_of(model, is_free)
     flags = signal.covered.copy() if signal else np.zeros(len(is_free), bool)

@@ -10,7 +10,7 @@ from ...likelihood.kinks import corners
 from ...model import Model
 from ...model.leaves import is_unknown
 from ...special.inverses import solved_for
-from ..climbs import Climbs, on_diagonal
+from ..climbs import Climbs
 from ..ladder import softened
 from ..problem import Problem
 from ..scores import row_loglik
@@ -18,8 +18,6 @@ from ..smoothing import ascend
 
 #: How many values to try across the whole range, and as many again next to the best so far.
 _PLACES = 60
-#: A scan has covered the range, and leaves the values within so many errors, or else the nearest.
-_REACH, _FEWEST = 3, 12
 
 
 @lru_cache(maxsize=256)
@@ -38,12 +36,9 @@ def try_hinges(problem: Problem, climbs: Climbs) -> None:
     """Hold each corner that has no start at values of the data and between them, then let go."""
     if not (problem.model.covariates and problem.has_all_rows):
         return
-    from .. import signals
-
     sharp, is_free = softened(problem, 1e-3), problem.lower < problem.upper
-    is_scanned = signals.covered(problem.model, is_free[0].tobytes())
     for position, place in _hinges(problem.model).items():
-        held, column = np.arange(climbs.width) == position, problem.values.column(place)
+        column = problem.values.column(place)
         is_sought = problem.request.is_unknown[position] & is_free[:, position]
         for sample in np.flatnonzero(is_sought & climbs.found).tolist():
             best, alone = climbs.theta[sample], sharp.select([sample])
@@ -51,20 +46,20 @@ def try_hinges(problem: Problem, climbs: Climbs) -> None:
             values = values[
                 (values > alone.lower[0, position]) & (values < alone.upper[0, position])
             ]
-            distances = abs(values - best[position])
-            nearest = np.argsort(distances)[:_PLACES]
-            if is_scanned[position]:
-                error = climbs.covariance[sample, on_diagonal(position)] ** 0.5
-                nearest = nearest[: max(_FEWEST, np.count_nonzero(distances < _REACH * error))]
-            across = values[:0] if is_scanned[position] else values[:: 1 + len(values) // _PLACES]
-            if len(places := np.union1d(across, values[nearest])):
-                starts = np.where(held, places[:, None], best)
-                each = softened(alone.select([0] * len(places)), 1e-3).holding(held, starts)
-                tried = each.climb(starts, rough=True)
-                starts = tried.theta[np.argsort(-tried.loglik)[:3]]
+            near = values[np.argsort(abs(values - best[position]))[:_PLACES]]
+            if len(places := np.union1d(values[:: 1 + len(values) // _PLACES], near)):
+                starts = best_places(softened(alone, 1e-3), position, places, best).highest
                 ends = ascend(alone.select([0] * len(starts)), starts)
                 for k in range(len(starts)):
                     climbs.absorb(ends.select([k]), [sample])
+
+
+def best_places(problem: Problem, position: int, places: Floats, theta: Floats) -> Climbs:
+    """Of one sample's rough climbs with a parameter held at each place, the three highest."""
+    held = np.arange(len(theta)) == position
+    starts = np.where(held, places[:, None], theta)
+    tried = problem.select([0] * len(places)).holding(held, starts).climb(starts, rough=True)
+    return tried.select(np.argsort(-tried.height)[:3])
 
 
 def _values_and_gaps(column: Floats) -> Floats:

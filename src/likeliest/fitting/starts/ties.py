@@ -15,6 +15,7 @@ from ..ladder import softened
 from ..problem import Problem
 from ..scores import row_loglik
 from ..smoothing import ascend, has_ties, is_truncated
+from .hinges import best_places
 
 #: How many values to try across the data, and as many again next to the best so far.
 _PLACES = 12
@@ -56,7 +57,7 @@ def _scan(problem: Problem, best: Climbs, position: int, column: Floats) -> None
     column = column[(problem.lower[0, position] < column) & (column < problem.upper[0, position])]
     if len(values := np.unique(column)) < 2:
         return
-    held, sharp = np.arange(best.width) == position, softened(problem, 1e-3)
+    sharp = softened(problem, 1e-3)
     across = np.quantile(column, np.linspace(0, 1, _PLACES), method="lower")
     if abs(best.stray[0, position] - values[0]) > _FAR * np.ptp(values):
         best.stray_loglik[:] = -np.inf
@@ -64,10 +65,8 @@ def _scan(problem: Problem, best: Climbs, position: int, column: Floats) -> None
         before = best.loglik[0]
         theta = best.theta[0] if best.found[0] else problem.with_starts().starts[0, 0]
         places = np.union1d(across, values[np.argsort(abs(values - theta[position]))[:_PLACES]])
-        starts = np.where(held, places[:, None], theta)
-        each = softened(sharp.select([0] * len(places)), 1e-6).holding(held, starts)
-        tried = each.climb(starts, rough=True)
-        for k in np.argsort(-tried.height)[:3]:
+        tried = best_places(softened(sharp, 1e-6), position, places, theta)
+        for k in range(len(tried.table)):
             if not (ends := ascend(sharp, tried.highest[k])).found[0]:
                 ends.stray[:], ends.stray_loglik[:] = tried.highest[k], tried.height[k]
             best.absorb(ends)
