@@ -136,3 +136,22 @@ def test_a_component_with_a_corner_keeps_its_rows(size, digits):
 
     peer = optimize.minimize(depth, [0, 1, 4, 1.3, 0.6], method="Nelder-Mead")
     assert lk.fit("mixture(laplace, normal)", x).loglik > -peer.fun - 1e-3
+
+
+def test_errors_when_nearly_all_rows_lie_on_the_line():
+    rng = np.random.default_rng(1)
+    u = rng.uniform(0, 10, 5000)
+    y = 1e6 + 2 * u + rng.laplace(size=5000) * (rng.random(5000) < 0.005)
+    fit = lk.fit("y ~ laplace(a + b*u, s)", {"u": u, "y": y})
+    assert fit.se["b"] == approx(fit.params["s"] / u.std() / 5000**0.5, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_weak_hinge_is_the_best_across_the_range(seed):
+    rng = np.random.default_rng(seed)
+    t = rng.uniform(0, 10, 700)
+    y = 0.1 * np.maximum(t - 4, 0) + rng.laplace(size=700)
+    designs = (np.column_stack([t**0, np.maximum(t - k, 0)]) for k in np.linspace(0.5, 9.5, 400))
+    least = min(np.linalg.lstsq(design, y)[1][0] for design in designs)
+    fit = lk.fit("y ~ normal(a + b*max(t - k, 0), s)", {"t": t, "y": y})
+    assert 700 * fit.params["s"] ** 2 <= least * (1 + 1e-6)

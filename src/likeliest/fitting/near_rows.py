@@ -71,7 +71,7 @@ def climb_by_near_rows(problem: Problem, theta: Floats) -> Climbs | None:
         chosen, reach = _nearest_rows(problem, theta, count)
         spacing = max(reach / count / problem.statistics.item(0), SHARP**2)
         if not attempt and spacing * size < 0.1:  # a poor start made the corners seem farther
-            problem = softened(problem, spacing * size)
+            problem = softened(problem, max(spacing * size, _least_share(problem)))
             theta = softened(problem, blur(problem)).climb(theta, rough=True).highest
             continue
         near = _around(problem, theta, chosen, min(1e-3 * spacing, BROAD))
@@ -85,6 +85,12 @@ def climb_by_near_rows(problem: Problem, theta: Floats) -> Climbs | None:
             return ends
         count, is_close = 2 * _NEAR * width * 4**attempt, True
     return None
+
+
+def _least_share(problem: Problem) -> float:
+    """Rows that lie on their corners must still be rounded off by more than their last digit."""
+    largest = max(abs(x).max(initial=0, where=np.isfinite(x)) for x in problem.rows.columns)
+    return min(np.spacing(largest) / SHARP**1.5 / problem.statistics.item(0), 1)
 
 
 def _borne_out(problem: Problem, near: Problem, first: Climbs, share: float) -> Climbs | None:
