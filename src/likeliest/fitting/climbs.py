@@ -56,6 +56,13 @@ class Climbs:
         return self.loglik > -np.inf
 
     @property
+    def doubtful(self) -> np.ndarray | list[int]:
+        """The samples with no maximum above their stray. NumPy is too slow for a lone one."""
+        if len(self.table) == 1:
+            return [0] * (self.table.item(LOGLIK) <= self.table.item(STRAY_LOGLIK))
+        return (self.loglik <= self.stray_loglik).nonzero()[0]
+
+    @property
     def highest(self) -> Floats:
         """The highest point reached, verified or not."""
         return np.where((self.loglik >= self.stray_loglik)[:, None], self.theta, self.stray)

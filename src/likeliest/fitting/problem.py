@@ -73,6 +73,11 @@ class Problem:
         return self.survey[:, -2]
 
     @property
+    def has_faults(self) -> bool:
+        """Whether any sample has a row at fault. NumPy would add a twentieth to a small fit."""
+        return bool(self.survey.item(-1) if self.count == 1 else self.survey[:, -1].any())
+
+    @property
     def statistics(self) -> Floats:
         return self.survey[:, : len(self.likelihood.statistics)]
 

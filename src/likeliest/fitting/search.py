@@ -37,10 +37,9 @@ def solve(problem: Problem, thorough: bool = True) -> Solutions:
     """
     if (searchable := problem.searchable()) is not problem:
         return replace(solve(searchable, thorough), problem=problem)
-    faults = problem.survey[:, -1]
-    if not np.count_nonzero(faults):
+    if not problem.has_faults:
         return _solve(problem, thorough)
-    solutions, sound = Solutions.blank(problem), faults == 0
+    solutions, sound = Solutions.blank(problem), problem.survey[:, -1] == 0
     if sound.any():
         solutions.put(sound, _solve(problem.select(sound), thorough))
     for sample in np.flatnonzero(~sound).tolist():
@@ -77,7 +76,7 @@ def _search(problem: Problem, thorough: bool) -> Solutions:
     if not model.distribution.single_peak and limits_of(model):
         return _careful(problem, climbs, thorough)
     solutions = Solutions.of(problem, climbs)
-    if len(doubtful := (solutions.loglik <= climbs.stray_loglik).nonzero()[0]):
+    if len(doubtful := climbs.doubtful):
         part = problem.select(doubtful)
         solutions.put(doubtful, _careful(part, climbs.select(doubtful), thorough))
     return solutions

@@ -1,5 +1,6 @@
 """Where the curvature at a maximum does not give its standard errors."""
 
+import math
 from dataclasses import replace
 from functools import lru_cache
 
@@ -17,7 +18,8 @@ from .solutions import Solutions, Verdict
 def settle_errors(solutions: Solutions) -> None:
     if _conditions(solutions.problem.model):
         _mark_irregular(solutions)
-    if np.count_nonzero(np.isinf(solutions.triangle)):
+    entries = solutions.triangle  # a few are searched sooner in a list
+    if math.inf in (entries.ravel().tolist() if entries.size < 100 else entries):
         _refuse_overflow(solutions)
 
 

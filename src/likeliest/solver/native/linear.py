@@ -31,6 +31,8 @@ def triangle(size: int) -> int:
 def place(i: int, j: int, first: int, apart: int) -> int:
     """Where an entry is, if so many variables from `first` on are apart."""
     i, j = max(i, j), min(i, j)
+    if apart < 2:  # a small model takes a step in under 100 ns
+        return triangle(i) + j
     return triangle(i) + j - triangle(min(max(i - first + (j >= first), 0), apart) - 1)
 
 
