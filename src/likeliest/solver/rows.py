@@ -19,8 +19,10 @@ Indices = NDArray[np.int64]
 #: A sample with more rows than this is summed in blocks, on threads.
 LONG = 1 << 15
 _BLOCK = 1 << 14
-#: The most numbers that a climb on a long sample keeps from pass to pass: 64 MB.
-_LARGEST_MEMO = 1 << 23
+#: The most numbers that a climb on a long sample keeps from pass to pass: 32 MB.
+_LARGEST_MEMO = 1 << 22
+#: The last climb's room for them. New pages can cost more than a memo saves.
+_spare_room: list[Floats] = []
 
 
 class Kernel(Protocol):
@@ -69,7 +71,7 @@ class Rows:
         """The kernel's outputs for each sample, given one row of inputs each, or one for all."""
         inputs = np.ascontiguousarray(inputs, float)
         if self.is_long and kernel.stages:
-            return self._in_stages(kernel, 0)(inputs.ravel())[None]
+            return self._in_stages(kernel, None)(inputs.ravel())[None]
         out = np.empty((self.count, kernel.outputs))
         self._each(batch_loops()[0], kernel.entry, kernel.context, self.spans, inputs, out, 0)
         return out
@@ -95,21 +97,25 @@ class Rows:
     def _solve_with(self, kernel: Kernel, solve: Callable[[int], None]) -> None:
         """Hand the solver the address at which to evaluate the kernel."""
         if self.is_long and kernel.stages:
-            width = kernel.sorted_width * (kernel.sorted_width * self.length <= _LARGEST_MEMO)
-            through_python(self._in_stages(kernel, width), kernel.inputs, solve)
+            room = _take_room() if kernel.sorted_width else None
+            through_python(self._in_stages(kernel, room), kernel.inputs, solve)
+            if room is not None:
+                _spare_room[:] = [room]
         else:
             solve(kernel.entry)
 
-    def _pass(self, kernel: Kernel, stage: int, memo_width: int) -> Callable[[Floats], Floats]:
+    def _pass(self, kernel: Kernel, stage: int, room: Floats | None) -> Callable[[Floats], Floats]:
         """One pass over a long sample. Fixed blocks are combined in order."""
         (first, last), how = self.spans[0], kernel.combinations[stage]
         # Many results call for few blocks, since each block keeps its own.
         size, count = max(_BLOCK, (last - first) * len(how) >> 22), len(how)
         edges = np.append(np.arange(first, last, size), last)
         blocks = np.stack([edges[:-1], edges[1:]], axis=1)
-        memo = memo_width and 64 + memo_width * size
-        parts = np.empty((len(blocks), count + memo))
-        if memo:
+        memo = 0 if room is None else 64 + kernel.sorted_width * size
+        if room is None or (cells := len(blocks) * (count + memo)) > len(room):
+            memo, parts = 0, np.empty((len(blocks), count))
+        else:
+            parts = room[:cells].reshape(len(blocks), -1)
             parts.view(np.int64)[:, count : count + 2] = memo, 0  # as `kernel.sweeps` lays it out
         loop, entry = batch_loops()[0], kernel.stages[stage]
 
@@ -119,8 +125,8 @@ class Rows:
 
         return run
 
-    def _in_stages(self, kernel: Kernel, memo_width: int) -> Callable[[Floats], Floats]:
-        passes = [self._pass(kernel, k, 0 if k else memo_width) for k in range(len(kernel.stages))]
+    def _in_stages(self, kernel: Kernel, room: Floats | None) -> Callable[[Floats], Floats]:
+        passes = [self._pass(kernel, k, None if k else room) for k in range(len(kernel.stages))]
 
         def run(registers: Floats) -> Floats:
             for each in passes:
@@ -157,6 +163,13 @@ class Rows:
         step = -(-count // max(available(), rows >> (22 if loop is batch_loops()[0] else 16)))
         in_parallel(lambda first: part(first, min(step, count - first)), range(0, count, step))
         return None
+
+
+def _take_room() -> Floats:
+    try:
+        return _spare_room.pop()
+    except IndexError:  # the first climb, or another thread has it
+        return np.empty(_LARGEST_MEMO)
 
 
 def combine(parts: Floats, how: Indices) -> Floats:
